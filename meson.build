@@ -1,0 +1,73 @@
+project(
+  'mcpcage',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: [
+    'c_std=gnu17',
+    'buildtype=debugoptimized',
+    'warning_level=2',
+    'werror=true',
+    'b_pie=true',
+  ],
+)
+
+cc = meson.get_compiler('c')
+sanitized = get_option('b_sanitize') != 'none'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-fno-delete-null-pointer-checks',
+    '-fno-strict-aliasing',
+    '-fno-strict-overflow',
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+    '-ftrivial-auto-var-init=zero',
+    '-fzero-call-used-regs=used-gpr',
+    host_machine.cpu_family() == 'aarch64' ? '-mbranch-protection=standard' : '-fcf-protection=full',
+  ),
+  language: 'c',
+)
+# Fortified calls need the optimiser, and hide their arguments from the sanitizers.
+if get_option('optimization') != '0' and not sanitized
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
+endif
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now', '-Wl,-z,noexecstack'),
+  language: 'c',
+)
+
+jansson = dependency('jansson', version: '>= 2.13')
+libevent = dependency('libevent_core', version: '>= 2.1')
+libseccomp = dependency('libseccomp', version: '>= 2.5')
+libyaml = dependency('yaml-0.1')
+
+source_root = include_directories('src')
+
+# Bottom layer first: each folder uses only those above it in this list.
+subdir('src/base')
+subdir('src/policy')
+subdir('src/plan')
+subdir('src/store')
+subdir('src/mcp')
+subdir('src/net')
+subdir('src/limits')
+subdir('src/backend')
+subdir('src/supervisor')
+subdir('src/cli')
+subdir('src/init')
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests/unit')
+endif

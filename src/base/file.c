@@ -1,0 +1,182 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
+{
+    struct open_how how = {
+        .flags = (unsigned)flags | O_CLOEXEC,
+        .mode = flags & O_CREAT ? mode : 0,
+        .resolve = RESOLVE_NO_SYMLINKS | (path[0] == '/' ? 0 : RESOLVE_BENEATH),
+    };
+
+    return (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof how);
+}
+
+int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, Error *err)
+{
+    int fd = open_no_links(dir_fd, name, O_RDONLY | O_DIRECTORY, 0);
+
+    if (fd < 0 && errno == ENOENT) {
+        if (mkdirat(dir_fd, name, mode) < 0 && errno != EEXIST)
+            return error_errno(err, "cannot make the folder '%s'", name);
+        fd = open_no_links(dir_fd, name, O_RDONLY | O_DIRECTORY, 0);
+    }
+    if (fd < 0 && errno == ELOOP)
+        return error_set(err, ELOOP, "'%s' is a link, and must be a folder", name);
+    if (fd < 0)
+        return error_errno(err, "cannot open the folder '%s'", name);
+    *ret_fd = fd;
+    return 0;
+}
+
+int dir_ensure_path(const char *path, mode_t mode, Error *err)
+{
+    AUTO_FREE char *prefix = xstrdup(path);
+
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
+        return 0;
+    for (size_t end = 1; path[end - 1]; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        prefix[end] = '\0';
+        if (mkdir(prefix, mode) < 0 && errno != EEXIST)
+            return error_errno(err, "cannot make the folder %s", prefix);
+        prefix[end] = path[end];
+    }
+    return 0;
+}
+
+int dir_list(int dir_fd, const char *path, size_t limit, StrList *names, Error *err)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!dir)
+        return error_errno(err, "cannot list %s", path);
+    take_fd(&fd);
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(dir);
+
+        if (!entry)
+            break;
+        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
+            continue;
+        if (names->count >= limit)
+            return error_set(err, E2BIG, "%s has more than %zu entries", path, limit);
+        strlist_add(names, entry->d_name);
+    }
+    if (errno)
+        return error_errno(err, "cannot list %s", path);
+    strlist_sort(names);
+    return 0;
+}
+
+int fd_read_all(int fd, size_t limit, char **ret_text, size_t *ret_size, Error *err)
+{
+    size_t capacity = 4096;
+    size_t size = 0;
+    AUTO_FREE char *text = xcalloc(capacity, 1);
+
+    for (;;) {
+        ssize_t got = read(fd, text + size, capacity - size - 1);
+
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0)
+            return error_errno(err, "reading failed");
+        if (got == 0)
+            break;
+        size += (size_t)got;
+        if (size > limit)
+            return error_set(err, EFBIG, "it is larger than %zu bytes", limit);
+        if (size + 1 == capacity) {
+            capacity *= 2;
+            text = must_have(realloc(text, capacity));
+        }
+    }
+    text[size] = '\0';
+    *ret_text = TAKE_PTR(text);
+    if (ret_size)
+        *ret_size = size;
+    return 0;
+}
+
+int file_read(int dir_fd, const char *path, size_t limit, char **ret_text, size_t *ret_size,
+              Error *err)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_errno(err, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, EINVAL, "cannot read %s: it is not a regular file", path);
+    if (fd_read_all(fd, limit, ret_text, ret_size, err) < 0)
+        return error_wrap(err, "cannot read %s", path);
+    return 0;
+}
+
+int fd_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+        if (written < 0 && errno != EINTR)
+            return -1;
+        if (written > 0)
+            done += (size_t)written;
+    }
+    return 0;
+}
+
+int file_write_existing(int dir_fd, const char *path, const char *text, Error *err)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+
+    if (fd < 0 || fd_write_all(fd, text, strlen(text)) < 0)
+        return error_errno(err, "cannot write '%s' to %s", text, path);
+    return 0;
+}
+
+int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
+{
+    uint64_t unique = 0;
+
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        return error_errno(err, "cannot name a temporary file");
+
+    AUTO_FREE char *draft = xasprintf(".draft-%016" PRIx64, unique);
+    AUTO_CLOSE int fd = open_no_links(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+
+    if (fd < 0)
+        return error_errno(err, "cannot write %s", name);
+    if (fd_write_all(fd, bytes, size) < 0 || renameat(dir_fd, draft, dir_fd, name) < 0) {
+        error_errno(err, "cannot write %s", name);
+        (void)unlinkat(dir_fd, draft, 0);
+        return -1;
+    }
+    return 0;
+}
+
+int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err)
+{
+    AUTO_CLOSE int fd = memfd_create("mcpcage", MFD_CLOEXEC);
+
+    if (fd < 0 || fd_write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return error_errno(err, "cannot make a file in memory");
+    *ret_fd = take_fd(&fd);
+    return 0;
+}

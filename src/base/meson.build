@@ -1,0 +1,25 @@
+# The part that needs only the C library, which mcpcage-init links statically.
+base_libc_sources = files(
+  'alloc.c',
+  'clock.c',
+  'error.c',
+  'fdpass.c',
+  'file.c',
+  'path.c',
+  'strlist.c',
+  'text.c',
+)
+
+base = declare_dependency(
+  link_with: static_library(
+    'base',
+    base_libc_sources,
+    'json.c',
+    'notice.c',
+    'units.c',
+    include_directories: source_root,
+    dependencies: jansson,
+  ),
+  include_directories: source_root,
+  dependencies: jansson,
+)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Whether `text` is in a list that ends with NULL. */
+bool text_is_one_of(const char *text, const char *const *list);
+
+/* Both always terminate the buffer, and return whether everything fitted. */
+bool text_copy(char *buffer, size_t size, const char *text);
+bool text_format(char *buffer, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* A copy that is safe on a terminal and in JSON: control codes and broken UTF-8 become \xNN. */
+char *text_printable(const char *text);
+
+/* 64-bit FNV-1a, continued from `hash`. Stored names depend on it, so it must never change. */
+#define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t text_hash(uint64_t hash, const void *bytes, size_t length);

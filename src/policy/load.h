@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+#include "policy/policy.h"
+
+/* Builds the policy from the arguments after `run` or `explain`, the environment and the config
+ * file. Each `--env NAME=VALUE` is blanked in `argv`, so that the value leaves the process list. */
+int policy_load(int argc, char **argv, Policy **ret, Error *err);
+void policy_free(Policy *policy);
+
+/* One object for each option, in the table's order: {key, value, text, origin}. `value` is typed
+ * and `text` is for people; a list's `value` is an array of {value, text, origin}. Values of
+ * environment variables are left out. */
+json_t *policy_describe(const Policy *policy);
+
+/* Where the option `key`, such as "limits.memory", got its value. */
+const char *policy_origin(const Policy *policy, const char *key);
+
+/* Appends the variables of an env file to `rules`. Errors name `path` and the line, never a value.
+ */
+int env_file_parse(const char *text, size_t size, const char *path, EnvRules *rules, Error *err);
+void env_rules_clear(EnvRules *rules);
+
+/* The store, for commands that run no server. Either flag's value may be NULL. */
+int policy_find_store(const char *store_flag, const char *config_flag, char **ret, Error *err);
+
+bool server_name_is_valid(const char *name);

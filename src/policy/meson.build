@@ -1,0 +1,1 @@
+policy = declare_dependency(dependencies: base)
