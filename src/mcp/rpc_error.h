@@ -1,0 +1,20 @@
+/* The JSON-RPC errors that mcpcage gives in a server's place. */
+#pragma once
+
+#include <jansson.h>
+
+/* Clients may test for these, so they never change. JSON-RPC reserves -32768 to -32000. */
+typedef enum {
+    RPC_STARTUP_TIMEOUT = -31001,
+    RPC_REQUEST_TIMEOUT = -31002,
+    RPC_LIFETIME_TIMEOUT = -31003,
+    RPC_RESOURCE_LIMIT = -31004,
+    RPC_STOPPED = -31005,
+    RPC_TOO_MANY_REQUESTS = -31006,
+} RpcErrorCode;
+
+typedef struct {
+    RpcErrorCode code;
+    const char *message; /* The whole text: "mcpcage: ", the limit, the figure and the flag. */
+    json_t *data; /* {"limit": KEY, "value": N, "reached": N, "unit": U, "flag": F}, or NULL. */
+} RpcError;
