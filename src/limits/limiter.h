@@ -1,0 +1,83 @@
+/* Holds a server's whole tree to its limits, each by the best means that the host offers.
+ *
+ * The calls come in this order:
+ *   limiter_new
+ *   limiter_fork; limiter_enter in the child, then limiter_adopt in the parent; the child executes
+ *     nothing until limiter_adopt has returned
+ *   limiter_watch, once the sandbox is up and before the server starts
+ *   limiter_begin_throttling
+ *   limiter_verdict and limiter_usage, after the server has exited
+ *   limiter_free, after the child has been reaped and before the event base is freed
+ *
+ * After limiter_watch nothing here executes, forks, mounts or traces. A root supervisor must keep
+ * CAP_DAC_OVERRIDE and CAP_SYS_PTRACE, to read /proc of a server that runs as another user.
+ * An ordinary user needs no capability.
+ * Open files and nice are listed here, and applied by mcpcage-init. */
+#pragma once
+
+#include <event2/event.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/notice.h"
+#include "limits/survey.h"
+#include "limits/verdict.h"
+#include "policy/policy.h"
+
+typedef struct Limiter Limiter;
+
+/* The sandbox as seen from outside. The limiter duplicates the descriptors that it keeps. */
+typedef struct {
+    int proc_fd; /* The sandbox's own /proc, in which init is PID 1. O_PATH will do for all three. */
+    int tmp_fd, shm_fd;
+    pid_t init_pid; /* As the host numbers it. */
+} SandboxView;
+
+typedef struct {
+    /* Sends SIGSTOP or SIGCONT to every process but init. Must not block. */
+    void (*signal_tree)(void *context, int signal);
+    /* Called at most once. The receiver kills the tree, and frees the limiter only later. */
+    void (*struck)(void *context, const Verdict *verdict);
+    void *context;
+} LimiterCallbacks;
+
+/* Chooses the means, sweeps away the cgroups of dead runs and makes this run's. Fails where
+ * `enforcement: kernel` cannot be met. Copies `policy`, `name` and `notifier`. */
+int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *notifier,
+                Limiter **ret, Error *err);
+
+/* As fork(), for a process with one thread. Under cgroup v2 the child is born in its cgroup, which
+ * saves the many milliseconds that moving it costs. Fork handlers may not run. */
+pid_t limiter_fork(Limiter *limiter);
+
+/* In the child: joins the cgroups. Every descriptor of the limiter closes on exec. */
+int limiter_enter(Limiter *limiter, Error *err);
+
+/* In the parent: has systemd put the child in a scope, where that is the means. If systemd fails,
+ * the watchdog takes over with a warning, or under `enforcement: kernel` this call fails. */
+int limiter_adopt(Limiter *limiter, pid_t child, Error *err);
+
+int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *view,
+                  const LimiterCallbacks *callbacks, Error *err);
+
+/* Starts the CPU and disk caps. Further calls do nothing. */
+void limiter_begin_throttling(Limiter *limiter);
+
+/* Ends a pause and makes no more, so that a server that is told to exit can. The kernel's caps and
+ * the limits on memory and pids stay. Only for when the tree's death is already on a timer. */
+void limiter_end_pauses(Limiter *limiter);
+
+/* The limit that ended the server, or NULL. It asks the kernel afresh, since a server's death can
+ * be seen before its cause, and never calls `struck`. The limiter owns the result. */
+const Verdict *limiter_verdict(Limiter *limiter);
+
+/* A new object: {cpus, memory, memoryReservation, swap, ioRead, ioWrite, pids, openFiles, nice},
+ * each {limit, current, peak, enforcedBy}. CPU is in cores, sizes in bytes, rates in bytes per
+ * second. `limit` is null when unlimited; `current` and `peak` are null where nothing is measured.
+ * It measures afresh if the figures are stale, and never calls back. */
+json_t *limiter_usage(Limiter *limiter);
+
+/* Removes the cgroups. Takes NULL. */
+void limiter_free(Limiter *limiter);
