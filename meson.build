@@ -69,5 +69,6 @@ subdir('src/init')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
+  subdir('tests/fixtures')
   subdir('tests/unit')
 endif

@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# Installs what is missing, and says so. Each function does nothing when all is there.
+
+readonly NODE_MAJOR=20 NODE_MINOR=19
+
+# Shared by all clones. Root's is outside its home, so that tests run as another user can read it.
+if is_root; then
+    : "${MCPCAGE_DEV_CACHE:=/var/cache/mcpcage-dev}"
+else
+    : "${MCPCAGE_DEV_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/mcpcage-dev}"
+fi
+
+# Takes a "Found by" entry of scripts/packages.txt.
+is_present() {
+    case $1 in
+    /*) compgen -G "$1" >/dev/null ;;
+    *.pc) pkg-config --exists "${1%.pc}" 2>/dev/null ;;
+    lib*.a | lib*.so) [[ $(cc -print-file-name="$1" 2>/dev/null) == /* ]] ;;
+    *) PATH=$PATH:/usr/sbin:/sbin have "$1" ;;
+    esac
+}
+
+apt_install() {
+    local sudo=()
+    is_root || sudo=(sudo)
+    local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+
+    have apt-get && have "${apt[0]}" || return
+    say "Installing with ${sudo[*]:+sudo }apt-get: $*"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${apt[@]}" update >&2 || true
+    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+}
+
+# install_packages GROUP...
+install_packages() {
+    local group found_by debian_name fedora_name arch_name debian=() fedora=() arch=()
+
+    while read -r group found_by debian_name fedora_name arch_name; do
+        if [[ -n $group && " $* " == *" $group "* ]] && ! is_present "$found_by"; then
+            debian+=("$debian_name") fedora+=("$fedora_name") arch+=("$arch_name")
+        fi
+    done <scripts/packages.txt
+    if ((${#debian[@]})) && ! apt_install "${debian[@]}"; then
+        die "some packages are missing. Install them as root, then run this again:
+  Debian, Ubuntu:  apt-get install --no-install-recommends ${debian[*]}
+  Fedora:          dnf install ${fedora[*]}
+  Arch:            pacman -S --needed ${arch[*]}"
+    fi
+}
+
+# conda_install NAME SPEC...: makes the shared environment NAME hold these, and links it in .cache.
+conda_install() {
+    local name=$1 prefix=$MCPCAGE_DEV_CACHE/$1 verb=create spec missing=()
+    shift
+
+    for spec; do
+        compgen -G "$prefix/conda-meta/${spec%%[<=>]*}-[0-9]*.json" >/dev/null || missing+=("$spec")
+    done
+    if ((${#missing[@]})) || [[ ! -e $prefix/.complete ]]; then
+        have micromamba && mkdir -p "$MCPCAGE_DEV_CACHE" || return
+        say "Installing from conda-forge into $prefix: ${missing[*]:-$*}"
+        (
+            flock 9
+            umask 022
+            if [[ -e $prefix/.complete ]]; then verb=install; else rm -rf "$prefix"; fi
+            timeout 900 micromamba "$verb" --yes --quiet --root-prefix "$MCPCAGE_DEV_CACHE/mamba" \
+                --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 &&
+                touch "$prefix/.complete"
+        ) 9>"$MCPCAGE_DEV_CACHE/lock" || return
+    fi
+    mkdir -p .cache && ln -sfn "$prefix" ".cache/$name"
+}
+
+install_conda_tools() {
+    local specs
+    mapfile -t specs < <(grep '^[a-z]' scripts/conda-packages.txt)
+    if ! conda_install conda "${specs[@]}"; then
+        have micromamba && die "micromamba could not install scripts/conda-packages.txt"
+        say "micromamba is not installed, so what needs conda-forge's programs will be skipped"
+    fi
+}
+
+has_new_node() {
+    have node && have npm && node -e "
+        const [major, minor] = process.versions.node.split('.').map(Number);
+        process.exit(major * 1000 + minor >= $NODE_MAJOR * 1000 + $NODE_MINOR ? 0 : 1);"
+}
+
+# Leaves a new enough Node on PATH. The system's is preferred, and is never replaced.
+install_node() {
+    has_new_node && return
+    if conda_install node 'nodejs>=22'; then
+        PATH=$MCPCAGE_DEV_CACHE/node/bin:$PATH
+    elif ! have node || ! have npm; then
+        apt_install nodejs npm || true
+    fi
+    has_new_node || die "this needs Node $NODE_MAJOR.$NODE_MINOR or later, with npm. Put one on PATH,
+  or install micromamba, with which this script gets its own. mcpcage itself does not need Node."
+}
+
+install_node_modules() {
+    install_node
+    cmp -s package-lock.json node_modules/.installed-lock.json && return
+    say "Installing into node_modules with npm ci"
+    timeout 900 npm ci --loglevel=error >&2 || die "npm ci failed"
+    cp package-lock.json node_modules/.installed-lock.json
+}
