@@ -32,7 +32,7 @@ static bool is_territory(const Territory *territory, const char *path)
 
 char *territory_around(const Territory *territory, const char *path)
 {
-    for (size_t end = 1; path[end - 1]; end++) {
+    for (size_t end = strlen(path); end > 0; end--) {
         if (end > 1 && path[end] != '/' && path[end] != '\0')
             continue;
 
@@ -93,15 +93,18 @@ static int step(Resolved *walk, const char *name, char **rest, Error *err)
     return 0;
 }
 
-static const char *find_escape(const Territory *territory, const Resolved *walk)
+static void judge_links(const Territory *territory, Resolved *walk)
 {
-    for (size_t i = 0; i < walk->links.count; i++) {
-        AUTO_FREE char *area = territory_around(territory, walk->links.items[i].path);
+    for (size_t i = 0; i < walk->links.count && !walk->escape; i++) {
+        const char *link = walk->links.items[i].path;
+        AUTO_FREE char *folder = path_parent(link);
+        AUTO_FREE char *area = territory_around(territory, folder);
 
+        if (area && !walk->planted)
+            walk->planted = link;
         if (area && !path_is_within(walk->real, area))
-            return walk->links.items[i].path;
+            walk->escape = link;
     }
-    return NULL;
 }
 
 int resolve_path(const Territory *territory, const char *path, Resolved *ret, Error *err)
@@ -121,7 +124,7 @@ int resolve_path(const Territory *territory, const char *path, Resolved *ret, Er
         return error_errno(err, "cannot look at %s", walk.real);
     if (walk.exists && S_ISLNK(walk.status.st_mode))
         return error_set(err, EAGAIN, "%s changed while it was being looked at", walk.real);
-    walk.escape = find_escape(territory, &walk);
+    judge_links(territory, &walk);
     *ret = walk;
     walk = (Resolved){0};
     return 0;
@@ -133,9 +136,9 @@ int resolve_trusted(const Territory *territory, const char *path, Resolved *ret,
 
     if (resolve_path(territory, path, &found, err) < 0)
         return -1;
-    if (found.escape) {
+    if (found.planted) {
         error_set(err, EPERM, "the link %s leads to %s, and a server could have planted it",
-                  found.escape, found.real);
+                  found.planted, found.real);
         return error_mend(err, "remove the link, or name %s itself if you do mean it", found.real);
     }
     if (!found.exists) {

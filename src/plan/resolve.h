@@ -16,7 +16,7 @@ typedef struct {
     char *store;      /* Its real path. It remembers what earlier runs could write. */
 } Territory;
 
-/* The outermost folder (or file) around the real path `path` that a server can write or once could;
+/* The innermost folder (or file) around the real path `path` that a server can write or once could;
  * NULL if there is none. The caller frees it. */
 char *territory_around(const Territory *territory, const char *path);
 
@@ -39,13 +39,14 @@ typedef struct {
     struct stat status; /* Only if it exists. */
     Links links;        /* Those followed, in order. */
     StrList detours;    /* Real folders that ".." stepped out of. */
-    const char *escape; /* A link in a server's territory that `real` lies outside of, or NULL. */
+    const char *planted; /* The first link that lies in a server's territory, or NULL. */
+    const char *escape;  /* The first of those whose territory does not hold `real`, or NULL. */
 } Resolved;
 
 /* Resolves an absolute path. That it does not exist is no error. */
 int resolve_path(const Territory *territory, const char *path, Resolved *ret, Error *err);
 
-/* The same, but a missing path and an escape are errors. */
+/* The same, but a missing path and a link that may have been planted are errors. */
 int resolve_trusted(const Territory *territory, const char *path, Resolved *ret, Error *err);
 
 void resolved_clear(Resolved *resolved);
