@@ -2,16 +2,15 @@
  *
  * The calls come in this order:
  *   limiter_new
- *   limiter_fork; limiter_enter in the child, then limiter_adopt in the parent; the child executes
- *     nothing until limiter_adopt has returned
+ *   limiter_fork, and limiter_enter in the child, which need not wait for the parent
  *   limiter_watch, once the sandbox is up and before the server starts
  *   limiter_begin_throttling
  *   limiter_verdict and limiter_usage, after the server has exited
  *   limiter_free, after the child has been reaped and before the event base is freed
  *
- * After limiter_watch nothing here executes, forks, mounts or traces. A root supervisor must keep
- * CAP_DAC_OVERRIDE and CAP_SYS_PTRACE, to read /proc of a server that runs as another user.
- * An ordinary user needs no capability.
+ * After limiter_watch nothing here executes, forks, mounts or traces, but the watchdog needs the
+ * system calls pidfd_open, pidfd_getfd and kcmp. A root supervisor must keep CAP_DAC_OVERRIDE, to
+ * remove cgroups, and CAP_SYS_PTRACE, to measure a server that runs as another user.
  * Open files and nice are listed here, and applied by mcpcage-init. */
 #pragma once
 
@@ -30,9 +29,13 @@ typedef struct Limiter Limiter;
 
 /* The sandbox as seen from outside. The limiter duplicates the descriptors that it keeps. */
 typedef struct {
-    int proc_fd; /* The sandbox's own /proc, in which init is PID 1. O_PATH will do for all three. */
+    int proc_fd; /* The sandbox's own /proc, in which init is PID 1. O_PATH will do for all three.
+                  */
     int tmp_fd, shm_fd;
-    pid_t init_pid; /* As the host numbers it. */
+    int sysv_shm_fd; /* /proc/sysvipc/shm as init opened it, or -1. It shows its opener's segments.
+                      */
+    int init_io_fd;  /* Init's /proc/self/io, opened while it was still dumpable, or -1. */
+    pid_t init_pid;  /* As the host numbers it. */
 } SandboxView;
 
 typedef struct {
@@ -44,7 +47,10 @@ typedef struct {
 } LimiterCallbacks;
 
 /* Chooses the means, sweeps away the cgroups of dead runs and makes this run's. Fails where
- * `enforcement: kernel` cannot be met. Copies `policy`, `name` and `notifier`. */
+ * `enforcement: kernel` cannot be met. Copies `policy` and `notifier`.
+ *
+ * Under systemd the caller moves into the scope too, beside the limited cgroup and not in it.
+ * systemd removes a scope as soon as it is empty, and with it the evidence of why a server died. */
 int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *notifier,
                 Limiter **ret, Error *err);
 
@@ -54,10 +60,6 @@ pid_t limiter_fork(Limiter *limiter);
 
 /* In the child: joins the cgroups. Every descriptor of the limiter closes on exec. */
 int limiter_enter(Limiter *limiter, Error *err);
-
-/* In the parent: has systemd put the child in a scope, where that is the means. If systemd fails,
- * the watchdog takes over with a warning, or under `enforcement: kernel` this call fails. */
-int limiter_adopt(Limiter *limiter, pid_t child, Error *err);
 
 int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *view,
                   const LimiterCallbacks *callbacks, Error *err);
