@@ -55,3 +55,11 @@ source_files() {
     find . \( -path './build*' -o -path ./.cache -o -name .git -o -name node_modules \
         -o -name __pycache__ \) -prune -o -type f -printf '%P\n' | sort
 }
+
+# limit SECONDS COMMAND...: ends a command that hangs. On a terminal it must stay in the foreground
+# to hear Ctrl-C; elsewhere it gets a process group of its own, all of which is ended.
+limit() {
+    local mode=()
+    if [[ -t 0 ]]; then mode=(--foreground); fi
+    timeout "${mode[@]}" --verbose --kill-after 10 "$@"
+}

@@ -2,6 +2,7 @@
 # Installs what is missing, and says so. Each function does nothing when all is there.
 
 readonly NODE_MAJOR=20 NODE_MINOR=19
+readonly SYSTEM_PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 # Shared by all clones. Root's is outside its home, so that tests run as another user can read it.
 if is_root; then
@@ -16,7 +17,10 @@ is_present() {
     /*) compgen -G "$1" >/dev/null ;;
     *.pc) pkg-config --exists "${1%.pc}" 2>/dev/null ;;
     lib*.a | lib*.so) [[ $(cc -print-file-name="$1" 2>/dev/null) == /* ]] ;;
-    *) PATH=$PATH:/usr/sbin:/sbin have "$1" ;;
+    *)
+        # What only root's own PATH holds is of no use to the tests that run as another user.
+        PATH=$SYSTEM_PATH have "$1" || { ! is_root && have "$1"; }
+        ;;
     esac
 }
 
@@ -64,7 +68,7 @@ conda_install() {
             flock 9
             umask 022
             if [[ -e $prefix/.complete ]]; then verb=install; else rm -rf "$prefix"; fi
-            timeout 900 micromamba "$verb" --yes --quiet --root-prefix "$MCPCAGE_DEV_CACHE/mamba" \
+            limit 900 micromamba "$verb" --yes --quiet --root-prefix "$MCPCAGE_DEV_CACHE/mamba" \
                 --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 &&
                 touch "$prefix/.complete"
         ) 9>"$MCPCAGE_DEV_CACHE/lock" || return
@@ -103,6 +107,6 @@ install_node_modules() {
     install_node
     cmp -s package-lock.json node_modules/.installed-lock.json && return
     say "Installing into node_modules with npm ci"
-    timeout 900 npm ci --loglevel=error >&2 || die "npm ci failed"
+    limit 900 npm ci --loglevel=error >&2 || die "npm ci failed"
     cp package-lock.json node_modules/.installed-lock.json
 }

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# The test suites. Each ends with the line of counts that `suite` reads.
+
+# unit_tests BUILD
+unit_tests() {
+    local log=$1/meson-logs/testlog.txt status=0
+
+    rm -f "$log"
+    UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+        limit 600 meson test -C "$1" --no-rebuild --print-errorlogs --timeout-multiplier 4 || status=$?
+    # Meson counts programs; cmocka's own lines count their tests.
+    echo "$(grep -c '^\[       OK \]' "$log") passed," \
+        "$(grep '^\[  FAILED  \] [a-z]' "$log" | sort -u | grep -vc 'listed below') failed," \
+        "$(grep '^\[  SKIPPED \] [a-z]' "$log" | sort -u | grep -vc 'listed below') skipped"
+    return "$status"
+}
+
+# end_to_end_tests BUILD FILE...
+end_to_end_tests() {
+    local folder=$1 results=$1/end-to-end.tap status=0
+    shift
+
+    rm -f "$results"
+    MCPCAGE=$folder/mcpcage limit 900 node --test --test-timeout=420000 \
+        --test-concurrency="${MCPCAGE_TEST_JOBS:-$(nproc)}" \
+        --test-reporter=spec --test-reporter-destination=stdout \
+        --test-reporter=tap --test-reporter-destination="$results" "$@" || status=$?
+    awk '/^# (pass|fail|cancelled|skipped|todo) [0-9]+$/ { n[$2] = $3 }
+        END { printf "%d passed, %d failed, %d skipped\n",
+              n["pass"], n["fail"] + n["cancelled"], n["skipped"] + n["todo"] }' "$results"
+    return "$status"
+}
