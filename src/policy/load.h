@@ -1,8 +1,13 @@
 #pragma once
 
+#include <errno.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "policy/policy.h"
+
+/* The error's code where the command line has the wrong shape, as opposed to a wrong value. */
+#define POLICY_WRONG_USAGE EBADRQC
 
 /* Builds the policy from the arguments after `run` or `explain`, the environment and the config
  * file. Each `--env NAME=VALUE` is blanked in `argv`, so that the value leaves the process list. */

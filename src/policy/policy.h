@@ -109,6 +109,9 @@ typedef struct Policy {
     bool allow_unsafe;
     bool verbose;
 
+    StrList warnings; /* What was asked for and has no effect, to be shown to the user. */
+    StrList *origins; /* For each option, the origin of its value or of each of its items. */
+
     char *home; /* The caller's. */
     char *store;
     char *default_store;

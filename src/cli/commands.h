@@ -1,0 +1,12 @@
+/* Each command gets the arguments after its own name, and returns the exit status. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_explain(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_ps(int argc, char **argv);
+int command_stop(int argc, char **argv);
+int command_logs(int argc, char **argv);
+
+/* Writes a command's help to standard output; the general help for NULL or an unknown command. */
+void help_print(const char *command);
