@@ -11,5 +11,6 @@ export { callTool, resultText, SDK_VERSIONS } from './client.js';
 export * from './paths.js';
 export * from './processes.js';
 export * from './requirements.js';
+export * from './standins.js';
 export * from './wait.js';
 export { World } from './world.js';
