@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "policy/policy.h"
+#include "policy/problems.h"
+
+#define ORIGIN_DEFAULT "default"
 
 /* The error's code where the command line has the wrong shape, as opposed to a wrong value. */
 #define POLICY_WRONG_USAGE EBADRQC
@@ -29,5 +32,14 @@ void env_rules_clear(EnvRules *rules);
 
 /* The store, for commands that run no server. Either flag's value may be NULL. */
 int policy_find_store(const char *store_flag, const char *config_flag, char **ret, Error *err);
+
+/* Sees each server's policy, as far as it could be read, and may add problems of its own. The name
+ * is NULL for the defaults of a file without servers, and the command may be too. */
+typedef void PolicyVisitor(void *context, const Policy *policy, Problems *problems);
+
+/* Finds all that is wrong with a config file, taken without flags or MCP_* variables. A NULL `path`
+ * stands for the file that `run` would read. Fails only where there is none. */
+int policy_check_file(const char *path, PolicyVisitor *visit, void *context, Problems *problems,
+                      Error *err);
 
 bool server_name_is_valid(const char *name);

@@ -92,11 +92,17 @@ typedef struct {
     gid_t gid;
 } UserPolicy;
 
+typedef enum {
+    PROFILE_DEFAULT,
+    PROFILE_STRICT
+} Profile;
+
 typedef struct Policy {
     char *name;
     char *command;
     StrList args;
     char *cwd; /* NULL lets the plan choose. */
+    Profile profile;
     UserPolicy user;
     char *hostname;
     EnvRules env;

@@ -1,0 +1,49 @@
+/* One level of precedence, such as the flags or a server's entry: its settings, still as text. */
+#pragma once
+
+#include "base/error.h"
+#include "policy/options.h"
+
+typedef enum {
+    SOURCE_BUILT_IN,
+    SOURCE_FILE,
+    SOURCE_VARIABLES,
+    SOURCE_FLAGS,
+} Source;
+
+/* A scalar's value, or one item of a list. */
+typedef struct {
+    const Option *option;
+    char *text;   /* NULL stands for a list that was written as empty. */
+    char *second; /* A grant's target or a variable's value, or NULL. */
+    char *origin;
+} Setting;
+
+typedef struct {
+    Setting *items;
+    size_t count;
+    Source source;
+    const char *folder; /* Real path that relative paths start at; NULL for the working folder. */
+} Level;
+
+/* Adds a setting as it is. `text` and `second` may be NULL. */
+void level_add_pair(Level *level, const Option *option, const char *text, const char *second,
+                    const char *origin);
+
+/* Adds what a user typed, splitting "80,443" into items and NAME=VALUE into its halves. */
+void level_add(Level *level, const Option *option, const char *text, const char *origin);
+
+/* The last setting of an option, or NULL. */
+const Setting *level_find(const Level *level, const Option *option);
+
+/* Puts the setting's origin before the error's message. Gives -1. */
+int level_blame(const Level *level, const Setting *setting, Error *err);
+void level_clear(Level *level);
+
+#define AUTO_LEVEL __attribute__((cleanup(level_clear)))
+
+/* Reads the arguments of `run`, and blanks the value of each `--env NAME=VALUE` in them, even when
+ * it fails. `ret_server` is the argument that names a server, or NULL. */
+int level_from_flags(int argc, char **argv, Level *level, const char **ret_server, Error *err);
+
+int level_from_variables(Level *level, Error *err);

@@ -1,0 +1,187 @@
+#include "policy/merge.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "policy/apply.h"
+#include "policy/expand.h"
+#include "policy/load.h"
+#include "policy/quantity.h"
+
+Policy *policy_new(const char *home)
+{
+    Policy *policy = xcalloc(1, sizeof *policy);
+
+    policy->origins = xcalloc(option_count, sizeof(StrList));
+    policy->home = xstrdup(home);
+    return policy;
+}
+
+static const Setting *first_host_rule(const Level *level)
+{
+    for (size_t i = 0; i < level->count; i++)
+        if (level->items[i].option->kind == KIND_HOSTS && level->items[i].text)
+            return &level->items[i];
+    return NULL;
+}
+
+static int settle_network_mode(Policy *policy, const Level *level, Error *err)
+{
+    const Option *option = option_by_key("network.mode");
+    const Setting *mode = level_find(level, option);
+    const Setting *rule = first_host_rule(level);
+
+    if (!rule)
+        return 0;
+    if (!mode) {
+        StrList *origins = &policy->origins[option_index(option)];
+
+        policy->network.mode = NETWORK_PARTIAL;
+        strlist_clear(origins);
+        strlist_add(origins, rule->origin);
+        return 0;
+    }
+    if (!word_is(mode->text, "full") && !word_is(mode->text, "none"))
+        return 0;
+    error_fill(err, EINVAL, "host rules need the network mode partial, but %s sets %s",
+               mode->origin, mode->text);
+    error_add_mend(err, "leave out the mode, or the rules");
+    return level_blame(level, rule, err);
+}
+
+/* The last setting of an option in any of the levels. */
+static const Setting *find_highest(const Level *const *levels, size_t count, const Option *option)
+{
+    const Setting *found = NULL;
+
+    while (count && !found)
+        found = level_find(levels[--count], option);
+    return found;
+}
+
+static bool replaces(const Option *option)
+{
+    return !option_is_list(option) || option->traits & OPTION_REPLACES;
+}
+
+/* Applies levels[0]. The others are above it, and may take back a value that is not available. */
+static void apply_level(Policy *policy, const Level *const *levels, size_t count,
+                        Problems *problems)
+{
+    const Level *level = levels[0];
+    Error err;
+
+    for (const Option *option = options; option < options + option_count; option++) {
+        if (option->traits & OPTION_REPLACES && level_find(level, option))
+            option_reset(policy, option);
+        for (size_t i = 0; i < level->count; i++) {
+            if (level->items[i].option != option ||
+                setting_apply(policy, level, &level->items[i], &err) == 0)
+                continue;
+            if (err.code != APPLY_UNAVAILABLE || !replaces(option) ||
+                !find_highest(levels + 1, count - 1, option))
+                problems_add(problems, &err);
+        }
+    }
+    if (settle_network_mode(policy, level, &err) < 0)
+        problems_add(problems, &err);
+}
+
+static void apply_built_in(Policy *policy, const Setting *profile, Problems *problems)
+{
+    AUTO_LEVEL Level level = {.source = SOURCE_BUILT_IN};
+
+    for (const Option *option = options; option < options + option_count; option++)
+        if (option->initial)
+            level_add(&level, option, option->initial, ORIGIN_DEFAULT);
+    if (profile) {
+        AUTO_FREE char *origin = xasprintf("profile %s", profile->text);
+
+        for (const ProfileValue *value = profile_values(profile->text); value->key; value++)
+            level_add(&level, option_by_key(value->key), value->value, origin);
+    }
+    apply_level(policy, (const Level *[]){&level}, 1, problems);
+}
+
+static void require_own_network(const Policy *policy, const char *key, Problems *problems)
+{
+    Error err;
+
+    error_fill(&err, EINVAL, "%s: %s needs the network mode none or partial, and it is full (%s)",
+               policy_origin(policy, key), key, policy_origin(policy, "network.mode"));
+    error_add_mend(&err, "add --net none or --allow-host HOST; with the host's own network, "
+                         "leave it out");
+    problems_add(problems, &err);
+}
+
+static void warn_unfiltered(Policy *policy, const char *key)
+{
+    const char *origin = policy_origin(policy, key);
+
+    if (!text_equal(origin, ORIGIN_DEFAULT))
+        strlist_addf(&policy->warnings, "%s (%s) has no effect: the network mode is full (%s)", key,
+                     origin, policy_origin(policy, "network.mode"));
+}
+
+static void check_network(Policy *policy, Problems *problems)
+{
+    const NetworkPolicy *network = &policy->network;
+
+    if (network->mode == NETWORK_PARTIAL && network->denied_hosts.count &&
+        !network->allowed_hosts.count)
+        strlist_add(&policy->warnings, "no host is allowed; to allow all but the denied ones, add "
+                                       "--allow-host '*'");
+    if (network->mode != NETWORK_FULL)
+        return;
+    if (policy->bind_low_ports)
+        require_own_network(policy, "capabilities", problems);
+    if (network->publish.count)
+        require_own_network(policy, "network.publish", problems);
+    warn_unfiltered(policy, "network.deniedHosts");
+    warn_unfiltered(policy, "network.allowedPorts");
+    if (network->deny_local)
+        warn_unfiltered(policy, "network.denyLocal");
+}
+
+static int check_reservation(const Policy *policy, Error *err)
+{
+    const LimitsPolicy *limits = &policy->limits;
+    const char *origin = policy_origin(policy, "limits.memoryReservation");
+
+    if (limits->memory_reservation == UNLIMITED) {
+        error_fill(err, EINVAL, "%s: limits.memoryReservation cannot be unlimited", origin);
+        return error_mend(err, "write a size, or none");
+    }
+    if (limits->memory_reservation <= limits->memory)
+        return 0;
+    error_fill(err, EINVAL, "%s: limits.memoryReservation, %s, is above limits.memory, %s (%s)",
+               origin, size_text(limits->memory_reservation).text, size_text(limits->memory).text,
+               policy_origin(policy, "limits.memory"));
+    return error_mend(err, "reserve less, or raise the limit with --memory");
+}
+
+void policy_merge(Policy *policy, const Level *const *levels, size_t count, Problems *problems)
+{
+    Error err;
+
+    apply_built_in(policy, find_highest(levels, count, option_by_key("profile")), problems);
+    for (size_t i = 0; i < count; i++)
+        apply_level(policy, levels + i, count - i, problems);
+    check_network(policy, problems);
+    if (check_reservation(policy, &err) < 0)
+        problems_add(problems, &err);
+}
+
+void level_validate(const Level *level, const char *home, Problems *problems)
+{
+    Policy *scratch = policy_new(home);
+    Error err;
+
+    for (size_t i = 0; i < level->count; i++)
+        if (setting_apply(scratch, level, &level->items[i], &err) < 0 &&
+            err.code != APPLY_UNAVAILABLE && err.code != EXPAND_UNSET)
+            problems_add(problems, &err);
+    if (settle_network_mode(scratch, level, &err) < 0)
+        problems_add(problems, &err);
+    policy_free(scratch);
+}

@@ -1,0 +1,198 @@
+#include "policy/options.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "policy/policy.h"
+#include "policy/quantity.h"
+
+#define FIELD(member) offsetof(Policy, member)
+
+static const char *const profiles[] = {"default", "strict", NULL};
+static const char *const network_modes[] = {"full", "none", "partial", NULL};
+static const char *const enforcements[] = {"best", "kernel", "watchdog", NULL};
+static const char *const isolation_types[] = {"bubblewrap", "firejail", "landlock",
+                                              "container",  "none",     NULL};
+
+/* Within a level, options apply in this order, so that `env` beats `envFile`. */
+/* clang-format off */
+const Option options[] = {
+    {.key = "name", .flag = "--name", .argument = "NAME", .kind = KIND_NAME,
+     .traits = OPTION_NO_KEY, .offset = FIELD(name),
+     .help = "the server's name, which picks its state and its config entry"},
+    {.key = "command", .kind = KIND_COMMAND, .offset = FIELD(command),
+     .help = "the program to run"},
+    {.key = "args", .kind = KIND_ARGS, .traits = OPTION_REPLACES, .offset = FIELD(args),
+     .help = "its arguments"},
+    {.key = "cwd", .flag = "--cwd", .argument = "PATH", .kind = KIND_PATH, .offset = FIELD(cwd),
+     .help = "the folder that the server starts in"},
+    {.key = "profile", .flag = "--profile", .argument = "NAME", .kind = KIND_CHOICE,
+     .offset = FIELD(profile), .initial = "default", .choices = profiles,
+     .help = "a set of defaults"},
+    {.key = "isolation.type", .flag = "--isolation", .argument = "TYPE",
+     .variable = "MCP_ISOLATION_TYPE", .kind = KIND_CHOICE, .traits = OPTION_RESERVED,
+     .initial = "bubblewrap", .choices = isolation_types, .help = "what builds the sandbox"},
+    {.key = "isolation.fallback", .flag = "--fallback", .argument = "TYPES",
+     .variable = "MCP_ISOLATION_FALLBACK", .kind = KIND_WORDS,
+     .traits = OPTION_RESERVED | OPTION_REPLACES, .initial = "none", .choices = isolation_types,
+     .help = "what to try where that fails"},
+    {.key = "user", .flag = "--user", .argument = "UID[:GID]", .kind = KIND_USER,
+     .offset = FIELD(user), .help = "run as this host user; needs root"},
+    {.key = "hostname", .flag = "--hostname", .argument = "NAME", .kind = KIND_HOSTNAME,
+     .offset = FIELD(hostname), .initial = "mcp-sandbox", .help = "the host name inside"},
+    {.key = "envFile", .flag = "--env-file", .argument = "FILE", .kind = KIND_ENV_FILES,
+     .offset = FIELD(env), .help = "set the variables of a file of NAME=VALUE lines"},
+    {.key = "env", .flag = "--env", .argument = "NAME[=VALUE]", .kind = KIND_ENV,
+     .offset = FIELD(env), .help = "pass on a variable, or set it"},
+    {.key = "capabilities", .flag = "--cap-add", .argument = "NAME", .kind = KIND_CAPABILITIES,
+     .offset = FIELD(bind_low_ports),
+     .help = "only NET_BIND_SERVICE, to listen on a low port inside"},
+    {.key = "allowUnsafe", .flag = "--allow-unsafe", .kind = KIND_BOOL,
+     .offset = FIELD(allow_unsafe), .initial = "false",
+     .help = "accept grants that let a server take over the host"},
+    {.key = "config", .flag = "--config", .argument = "FILE", .variable = "MCPCAGE_CONFIG",
+     .kind = KIND_PATH, .traits = OPTION_NO_KEY, .offset = FIELD(config_file),
+     .help = "the config file"},
+    {.key = "store", .flag = "--store", .argument = "PATH", .variable = "MCP_PACKAGE_STORE_DIR",
+     .kind = KIND_PATH, .traits = OPTION_NO_KEY, .offset = FIELD(store),
+     .help = "where servers' state and logs are kept"},
+    {.key = "verbose", .flag = "--verbose", .variable = "MCP_SANDBOX_VERBOSE", .kind = KIND_BOOL,
+     .traits = OPTION_NO_KEY, .offset = FIELD(verbose), .initial = "false",
+     .help = "show each step on standard error"},
+
+    {.key = "filesystem.read", .flag = "--read", .argument = "PATH", .kind = KIND_PATHS,
+     .traits = OPTION_GRANT | OPTION_TAKES_TARGET, .offset = FIELD(filesystem.read),
+     .help = "let the server read a file or folder"},
+    {.key = "filesystem.write", .flag = "--write", .argument = "PATH", .kind = KIND_PATHS,
+     .traits = OPTION_GRANT | OPTION_TAKES_TARGET, .offset = FIELD(filesystem.write),
+     .help = "let it read and write one"},
+    {.key = "filesystem.hide", .flag = "--hide", .argument = "PATH", .kind = KIND_PATHS,
+     .traits = OPTION_GRANT, .offset = FIELD(filesystem.hide),
+     .help = "hide a path inside a grant"},
+    {.key = "filesystem.sockets", .flag = "--socket", .argument = "PATH", .kind = KIND_PATHS,
+     .traits = OPTION_GRANT, .offset = FIELD(filesystem.sockets),
+     .help = "let it connect to a unix socket"},
+    {.key = "filesystem.workspace", .flag = "--workspace", .argument = "PATH", .kind = KIND_PATH,
+     .traits = OPTION_GRANT, .offset = FIELD(filesystem.workspace),
+     .help = "the folder to show as /workspace"},
+    {.key = "filesystem.tmpSize", .flag = "--tmp-size", .argument = "SIZE", .kind = KIND_SIZE,
+     .offset = FIELD(filesystem.tmp_size), .initial = "256M",
+     .help = "the size of its private /tmp"},
+
+    {.key = "network.mode", .flag = "--net", .argument = "MODE",
+     .variable = "MCP_ENABLE_NETWORK_ISOLATION", .kind = KIND_CHOICE, .offset = FIELD(network.mode),
+     .initial = "full", .choices = network_modes, .help = "its network"},
+    {.key = "network.allowedHosts", .flag = "--allow-host", .argument = "RULE", .kind = KIND_HOSTS,
+     .offset = FIELD(network.allowed_hosts),
+     .help = "allow a name, *.name, *, address or range, with an optional :PORT"},
+    {.key = "network.deniedHosts", .flag = "--deny-host", .argument = "RULE", .kind = KIND_HOSTS,
+     .offset = FIELD(network.denied_hosts), .help = "refuse one, whatever allows it"},
+    {.key = "network.allowedPorts", .flag = "--allow-port", .argument = "PORT", .kind = KIND_PORTS,
+     .traits = OPTION_REPLACES, .offset = FIELD(network.allowed_ports), .initial = "80,443",
+     .help = "the ports of rules that name none"},
+    {.key = "network.denyLocal", .flag = "--allow-local", .kind = KIND_BOOL,
+     .traits = OPTION_INVERTED, .offset = FIELD(network.deny_local), .initial = "true",
+     .help = "let allowed hosts have loopback and private addresses"},
+    {.key = "network.publish", .flag = "--publish", .argument = "PORT", .kind = KIND_PORTS,
+     .offset = FIELD(network.publish),
+     .help = "make a port inside reachable on the host's loopback"},
+
+    {.key = "limits.cpus", .flag = "--cpus", .argument = "CORES", .variable = "MCP_CPU_CORES_MAX",
+     .kind = KIND_CPUS, .offset = FIELD(limits.millicpus), .initial = "0.5",
+     .help = "processor time"},
+    {.key = "limits.memory", .flag = "--memory", .argument = "SIZE",
+     .variable = "MCP_MEMORY_MAX_MB", .variable_unit = "M", .kind = KIND_SIZE,
+     .offset = FIELD(limits.memory), .initial = "512M", .help = "memory"},
+    {.key = "limits.memoryReservation", .flag = "--memory-reservation", .argument = "SIZE",
+     .kind = KIND_SIZE, .traits = OPTION_MAY_BE_ZERO, .offset = FIELD(limits.memory_reservation),
+     .help = "memory that it keeps when the host runs short"},
+    {.key = "limits.swap", .flag = "--swap", .argument = "SIZE", .kind = KIND_SIZE,
+     .traits = OPTION_MAY_BE_ZERO, .offset = FIELD(limits.swap), .initial = "0",
+     .help = "swap, on top of memory"},
+    {.key = "limits.ioRead", .flag = "--io-read", .argument = "SIZE",
+     .variable = "MCP_IO_READ_MBPS", .variable_unit = "M", .kind = KIND_RATE,
+     .offset = FIELD(limits.io_read), .initial = "10M", .help = "disk reads per second"},
+    {.key = "limits.ioWrite", .flag = "--io-write", .argument = "SIZE",
+     .variable = "MCP_IO_WRITE_MBPS", .variable_unit = "M", .kind = KIND_RATE,
+     .offset = FIELD(limits.io_write), .initial = "5M", .help = "disk writes per second"},
+    {.key = "limits.pids", .flag = "--pids", .argument = "COUNT", .kind = KIND_COUNT,
+     .offset = FIELD(limits.pids), .initial = "512", .most = 1UL << 22,
+     .help = "processes and threads"},
+    {.key = "limits.openFiles", .flag = "--open-files", .argument = "COUNT", .kind = KIND_COUNT,
+     .offset = FIELD(limits.open_files), .initial = "1024", .most = 1UL << 30,
+     .help = "open files of each process"},
+    {.key = "limits.nice", .flag = "--nice", .argument = "0..19", .kind = KIND_NICE,
+     .offset = FIELD(limits.nice), .initial = "10", .help = "how readily it yields the processor"},
+    {.key = "limits.enforcement", .flag = "--enforcement", .argument = "HOW", .kind = KIND_CHOICE,
+     .offset = FIELD(limits.enforcement), .initial = "best", .choices = enforcements,
+     .help = "what holds the limits"},
+
+    {.key = "timeouts.startup", .flag = "--startup-timeout", .argument = "TIME",
+     .variable = "MCP_STARTUP_TIMEOUT_MS", .variable_unit = "ms", .kind = KIND_DURATION,
+     .offset = FIELD(timeouts.startup_ms), .initial = "10s", .help = "to answer the first request"},
+    {.key = "timeouts.request", .flag = "--request-timeout", .argument = "TIME",
+     .kind = KIND_DURATION, .offset = FIELD(timeouts.request_ms), .initial = "5m",
+     .help = "to answer any other"},
+    {.key = "timeouts.lifetime", .flag = "--timeout", .argument = "TIME",
+     .variable = "MCP_PROCESS_TIMEOUT_MS", .variable_unit = "ms", .kind = KIND_DURATION,
+     .offset = FIELD(timeouts.lifetime_ms), .initial = "unlimited", .help = "for the whole run"},
+
+    {.key = "seccomp.allow", .flag = "--seccomp-allow", .argument = "CALL", .kind = KIND_WORDS,
+     .offset = FIELD(seccomp.allow), .help = "allow a system call"},
+    {.key = "seccomp.deny", .flag = "--seccomp-deny", .argument = "CALL", .kind = KIND_WORDS,
+     .offset = FIELD(seccomp.deny), .help = "refuse one"},
+    {.key = "seccomp.profile", .flag = "--seccomp-profile", .argument = "FILE", .kind = KIND_PATH,
+     .offset = FIELD(seccomp.profile), .help = "an OCI seccomp profile to use"},
+
+    {.key = "applySandboxing", .kind = KIND_BOOL, .traits = OPTION_RESERVED, .initial = "true"},
+    {.key = "isolation.image", .flag = "--image", .argument = "IMAGE", .kind = KIND_TEXT,
+     .traits = OPTION_RESERVED},
+    {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_TEXT,
+     .traits = OPTION_RESERVED},
+    {.key = "filesystem.fuse", .flag = "--fuse", .kind = KIND_BOOL, .traits = OPTION_RESERVED,
+     .initial = "false"},
+    {.key = "requiresOAuth", .flag = "--oauth", .kind = KIND_BOOL, .traits = OPTION_RESERVED,
+     .initial = "false"},
+    {.key = "tools.allow", .flag = "--allow-tool", .argument = "TOOL", .kind = KIND_WORDS,
+     .traits = OPTION_RESERVED | OPTION_REPLACES},
+    {.key = "tools.deny", .flag = "--deny-tool", .argument = "TOOL", .kind = KIND_WORDS,
+     .traits = OPTION_RESERVED},
+    {.key = "tools.pin", .flag = "--pin-tools", .kind = KIND_BOOL, .traits = OPTION_RESERVED,
+     .initial = "false"},
+    {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_TEXT,
+     .traits = OPTION_RESERVED | OPTION_NO_KEY},
+    {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_TEXT,
+     .traits = OPTION_RESERVED | OPTION_NO_KEY},
+};
+/* clang-format on */
+
+const size_t option_count = ARRAY_LEN(options);
+
+const Option *option_by_key(const char *key)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (text_equal(options[i].key, key))
+            return &options[i];
+    return NULL;
+}
+
+const Option *option_by_flag(const char *flag)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (options[i].flag && text_equal(options[i].flag, flag))
+            return &options[i];
+    return NULL;
+}
+
+const ProfileValue *profile_values(const char *name)
+{
+    static const ProfileValue nothing[] = {{NULL, NULL}};
+    static const ProfileValue strict[] = {
+        {"filesystem.tmpSize", "50M"},
+        {"network.mode", "none"},
+        {"limits.pids", "32"},
+        {"timeouts.lifetime", "5m"},
+        {NULL, NULL},
+    };
+
+    return word_is(name, "strict") ? strict : nothing;
+}
