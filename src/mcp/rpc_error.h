@@ -16,5 +16,9 @@ typedef enum {
 typedef struct {
     RpcErrorCode code;
     const char *message; /* The whole text: "mcpcage: ", the limit, the figure and the flag. */
-    json_t *data; /* {"limit": KEY, "value": N, "reached": N, "unit": U, "flag": F}, or NULL. */
+    json_t *data;        /* {limit: KEY, value, reached, flag}, or NULL. */
 } RpcError;
+
+/* Whole lines, which the caller frees. `id` is JSON text. */
+char *rpc_error_line(const char *id, const RpcError *error);
+char *rpc_cancel_line(const char *id, const char *reason);

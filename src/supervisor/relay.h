@@ -66,9 +66,8 @@ bool relay_is_mcp(const Relay *relay);
 /* For when the server's tree is dead. Passes on what the server wrote. Given a `failure`, which is
  * copied, then closes a half-written line and answers each waiting request with it, also those that
  * the client had written and we had not read. Calls `done`, with the callbacks' context, once that
- * is delivered or the client has gone. An MCP client that stalls is given up on; the reader of a
- * plain command's output may take as long as it likes, so the caller should go on heeding signals.
- */
+ * is delivered or the client has gone. A client that stalls is given up on, except that the reader
+ * of a plain command that did not fail may take as long as it likes: go on heeding signals. */
 void relay_finish(Relay *relay, const RpcError *failure, void (*done)(void *context));
 
 /* May be called at any stage, and with NULL. What is still queued is lost. */

@@ -1,0 +1,382 @@
+/* A push parser that builds no tree. It follows one path, message -> params -> _meta, and keeps
+ * the text of the keys on that path and of the few values that an envelope holds. All else is
+ * stepped over. */
+#include "mcp/scanner.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "mcp/scalar.h"
+
+typedef enum {
+    AT_LINE_START,
+    AT_VALUE,
+    AT_FIRST_VALUE,
+    AT_KEY,
+    AT_FIRST_KEY,
+    AT_COLON,
+    AFTER_VALUE,
+    AFTER_ALL,
+    IN_KEY,
+    IN_STRING,
+    IN_SCALAR,
+    IN_DEPTHS,
+    NOT_JSON,
+} State;
+
+/* How far along the path the open objects lead. */
+typedef enum {
+    PATH_OUTSIDE,
+    PATH_MESSAGE,
+    PATH_PARAMS,
+    PATH_META
+} Path;
+
+typedef enum {
+    FIELD_NONE,
+    FIELD_VERSION,
+    FIELD_ID,
+    FIELD_METHOD,
+    FIELD_OUTCOME,
+    FIELD_PARAMS,
+    FIELD_REQUEST_ID,
+    FIELD_PROGRESS_TOKEN,
+    FIELD_META,
+    FIELD_OFFERED_TOKEN,
+} Field;
+
+struct Scanner {
+    State state;
+    bool is_batch;
+    uint64_t depth;
+    bool is_object[SCANNER_CHECKED_DEPTH + 1]; /* By depth. */
+    Path path;
+    Field field; /* What the coming value is. */
+    Scalar scalar;
+    bool in_escape;
+    Token *target;     /* Where the string or number being read goes, or NULL. */
+    size_t raw_length; /* Beyond TOKEN_RAW_MAX once it does not fit. */
+    char raw[TOKEN_RAW_MAX];
+    Token scratch;
+    Envelope envelope;
+};
+
+static const struct {
+    const char *key;
+    Path path;
+    Field field;
+} fields[] = {
+    {"\"jsonrpc\"", PATH_MESSAGE, FIELD_VERSION},
+    {"\"id\"", PATH_MESSAGE, FIELD_ID},
+    {"\"method\"", PATH_MESSAGE, FIELD_METHOD},
+    {"\"result\"", PATH_MESSAGE, FIELD_OUTCOME},
+    {"\"error\"", PATH_MESSAGE, FIELD_OUTCOME},
+    {"\"params\"", PATH_MESSAGE, FIELD_PARAMS},
+    {"\"requestId\"", PATH_PARAMS, FIELD_REQUEST_ID},
+    {"\"progressToken\"", PATH_PARAMS, FIELD_PROGRESS_TOKEN},
+    {"\"_meta\"", PATH_PARAMS, FIELD_META},
+    {"\"progressToken\"", PATH_META, FIELD_OFFERED_TOKEN},
+};
+
+static bool is_on_path(const Scanner *s)
+{
+    return s->depth == (uint64_t)s->is_batch + s->path;
+}
+
+/* Forgets what an earlier key of the same name gave. Returns where the new value goes, or NULL. */
+static Token *reset_field(Scanner *s, Field field)
+{
+    Envelope *envelope = &s->envelope;
+    Token *token = NULL;
+
+    switch (field) {
+    case FIELD_VERSION:
+        envelope->is_jsonrpc = false;
+        token = &s->scratch;
+        break;
+    case FIELD_ID:
+        envelope->id_too_long = false;
+        token = &envelope->id;
+        break;
+    case FIELD_METHOD:
+        envelope->has_method = false;
+        token = &envelope->method;
+        break;
+    case FIELD_OUTCOME:
+        envelope->has_outcome = true;
+        break;
+    case FIELD_PARAMS:
+        envelope->request_id.text[0] = '\0';
+        envelope->progress_token.text[0] = '\0';
+        envelope->offered_token.text[0] = '\0';
+        break;
+    case FIELD_REQUEST_ID:
+        token = &envelope->request_id;
+        break;
+    case FIELD_PROGRESS_TOKEN:
+        token = &envelope->progress_token;
+        break;
+    case FIELD_META:
+        envelope->offered_token.text[0] = '\0';
+        break;
+    case FIELD_OFFERED_TOKEN:
+        token = &envelope->offered_token;
+        break;
+    case FIELD_NONE:
+        break;
+    }
+    if (token)
+        token->text[0] = '\0';
+    return token;
+}
+
+static void begin_message(Scanner *s)
+{
+    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+        reset_field(s, fields[i].field);
+    s->envelope.has_outcome = false;
+    s->path = PATH_MESSAGE;
+}
+
+static void keep_raw(Scanner *s, const char *bytes, size_t size)
+{
+    if (!s->target)
+        return;
+    if (s->raw_length + size > sizeof s->raw) {
+        s->raw_length = sizeof s->raw + 1;
+        return;
+    }
+    memcpy(s->raw + s->raw_length, bytes, size);
+    s->raw_length += size;
+}
+
+/* Turns the kept text into its token. Returns false if it is not JSON. */
+static bool store_raw(Scanner *s, TokenResult (*convert)(Token *, const char *, size_t))
+{
+    TokenResult result = TOKEN_TOO_LONG;
+
+    s->target->text[0] = '\0';
+    if (s->raw_length <= sizeof s->raw)
+        result = convert(s->target, s->raw, s->raw_length);
+    if (s->field == FIELD_ID)
+        s->envelope.id_too_long = result == TOKEN_TOO_LONG;
+    return result != TOKEN_INVALID;
+}
+
+static void end_value(Scanner *s)
+{
+    s->field = FIELD_NONE;
+    s->target = NULL;
+    if (s->depth > SCANNER_CHECKED_DEPTH)
+        s->state = IN_DEPTHS;
+    else
+        s->state = s->depth ? AFTER_VALUE : AFTER_ALL;
+}
+
+static void end_key(Scanner *s)
+{
+    for (size_t i = 0; s->target && !s->field && i < ARRAY_LEN(fields); i++) {
+        if (fields[i].path == s->path && text_equal(fields[i].key, s->target->text))
+            s->field = fields[i].field;
+    }
+    s->state = AT_COLON;
+}
+
+static void end_string(Scanner *s)
+{
+    if (s->target && !store_raw(s, token_from_string)) {
+        s->state = NOT_JSON;
+    } else if (s->state == IN_KEY) {
+        end_key(s);
+    } else {
+        if (s->field == FIELD_VERSION)
+            s->envelope.is_jsonrpc = text_equal(s->scratch.text, "\"2.0\"");
+        if (s->field == FIELD_METHOD)
+            s->envelope.has_method = true;
+        end_value(s);
+    }
+}
+
+/* Whether an odd number of backslashes stands just before `at`. */
+static bool is_escaped(const char *start, const char *at)
+{
+    const char *first = at;
+
+    while (first > start && first[-1] == '\\')
+        first--;
+    return (at - first) % 2 == 1;
+}
+
+static const char *read_string(Scanner *s, const char *start, const char *end)
+{
+    const char *at = s->in_escape ? start + 1 : start;
+    const char *quote;
+
+    while ((quote = memchr(at, '"', (size_t)(end - at))) && is_escaped(at, quote))
+        at = quote + 1;
+    s->in_escape = !quote && is_escaped(at, end);
+    keep_raw(s, start, (size_t)((quote ? quote : end) - start));
+    if (!quote)
+        return end;
+    end_string(s);
+    return quote + 1;
+}
+
+static const char *read_scalar(Scanner *s, const char *start, const char *end)
+{
+    const char *at = start;
+
+    while (at < end && scalar_continue(&s->scalar, *at))
+        at++;
+    keep_raw(s, start, (size_t)(at - start));
+    if (at == end)
+        return at;
+    if (!scalar_is_whole(&s->scalar)) {
+        s->state = NOT_JSON;
+        return at;
+    }
+    if (s->target && s->scalar.state != SCALAR_WORD)
+        store_raw(s, token_from_number);
+    end_value(s);
+    return at;
+}
+
+static void open_bracket(Scanner *s, bool is_object)
+{
+    if (is_object && s->depth == (uint64_t)s->is_batch)
+        begin_message(s);
+    else if (is_object && (s->field == FIELD_PARAMS || s->field == FIELD_META))
+        s->path++;
+    s->field = FIELD_NONE;
+    s->target = NULL;
+    if (++s->depth > SCANNER_CHECKED_DEPTH) {
+        s->state = IN_DEPTHS;
+        return;
+    }
+    s->is_object[s->depth] = is_object;
+    s->state = is_object ? AT_FIRST_KEY : AT_FIRST_VALUE;
+}
+
+static ScanEvent close_bracket(Scanner *s, char byte)
+{
+    ScanEvent event = SCAN_MORE;
+
+    if (s->depth <= SCANNER_CHECKED_DEPTH && byte != (s->is_object[s->depth] ? '}' : ']')) {
+        s->state = NOT_JSON;
+        return event;
+    }
+    if (s->path != PATH_OUTSIDE && is_on_path(s) && --s->path == PATH_OUTSIDE)
+        event = SCAN_MESSAGE;
+    s->depth--;
+    end_value(s);
+    return event;
+}
+
+static void begin_value(Scanner *s, char byte)
+{
+    s->target = reset_field(s, s->field);
+    s->raw_length = 0;
+    if (byte == '{' || byte == '[') {
+        open_bracket(s, byte == '{');
+    } else if (byte == '"') {
+        s->state = IN_STRING;
+    } else {
+        s->state = scalar_begin(&s->scalar, byte) ? IN_SCALAR : NOT_JSON;
+        keep_raw(s, &byte, 1);
+    }
+}
+
+static void begin_key(Scanner *s, char byte)
+{
+    s->target = is_on_path(s) ? &s->scratch : NULL;
+    s->raw_length = 0;
+    s->state = byte == '"' ? IN_KEY : NOT_JSON;
+}
+
+static ScanEvent read_punctuation(Scanner *s, char byte)
+{
+    bool opens = byte == '{' || byte == '[';
+    bool closes = byte == '}' || byte == ']';
+
+    if (closes && (s->state == AT_FIRST_VALUE || s->state == AT_FIRST_KEY ||
+                   s->state == AFTER_VALUE || s->state == IN_DEPTHS))
+        return close_bracket(s, byte);
+
+    if (s->state == AT_VALUE || s->state == AT_FIRST_VALUE) {
+        begin_value(s, byte);
+    } else if (s->state == AT_KEY || s->state == AT_FIRST_KEY) {
+        begin_key(s, byte);
+    } else if (s->state == AT_COLON && byte == ':') {
+        s->state = AT_VALUE;
+    } else if (s->state == AFTER_VALUE && byte == ',') {
+        s->state = s->is_object[s->depth] ? AT_KEY : AT_VALUE;
+        return s->is_batch && s->depth == 1 ? SCAN_BATCH_COMMA : SCAN_MORE;
+    } else if (s->state == AT_LINE_START && opens) {
+        s->is_batch = byte == '[';
+        open_bracket(s, !s->is_batch);
+        return s->is_batch ? SCAN_BATCH_OPEN : SCAN_MORE;
+    } else if (s->state != IN_DEPTHS) {
+        s->state = NOT_JSON;
+    } else if (opens || byte == '"') {
+        begin_value(s, byte);
+    }
+    return SCAN_MORE;
+}
+
+ScanEvent scanner_feed(Scanner *scanner, const char *bytes, size_t size, size_t *ret_used)
+{
+    const char *at = bytes;
+    const char *end = bytes + size;
+    ScanEvent event = SCAN_MORE;
+
+    while (at < end && event == SCAN_MORE) {
+        if (scanner->state == IN_KEY || scanner->state == IN_STRING)
+            at = read_string(scanner, at, end);
+        else if (scanner->state == IN_SCALAR)
+            at = read_scalar(scanner, at, end);
+        else if (scanner->state == NOT_JSON)
+            at = end;
+        else if (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n')
+            at++;
+        else
+            event = read_punctuation(scanner, *at++);
+    }
+    *ret_used = (size_t)(at - bytes);
+    return event;
+}
+
+const Envelope *scanner_envelope(const Scanner *scanner)
+{
+    return &scanner->envelope;
+}
+
+bool scanner_may_be_json(const Scanner *scanner)
+{
+    return scanner->state != NOT_JSON;
+}
+
+bool scanner_has_lone_message(const Scanner *scanner)
+{
+    return scanner->state == AFTER_ALL && !scanner->is_batch;
+}
+
+void scanner_next_line(Scanner *scanner)
+{
+    scanner->state = AT_LINE_START;
+    scanner->depth = 0;
+    scanner->path = PATH_OUTSIDE;
+    scanner->field = FIELD_NONE;
+    scanner->in_escape = false;
+}
+
+Scanner *scanner_new(void)
+{
+    return xcalloc(1, sizeof(Scanner));
+}
+
+void scanner_free(Scanner *scanner)
+{
+    free(scanner);
+}
