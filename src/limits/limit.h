@@ -1,6 +1,8 @@
 /* The limits, the means that can enforce them, and their names. */
 #pragma once
 
+#include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/units.h"
@@ -38,5 +40,20 @@ uint64_t limit_value(const LimitsPolicy *policy, Limit limit);
 /* A value as the limit's flag reads it: 0.5, 512M, 32. */
 UnitText limit_value_text(Limit limit, uint64_t value);
 
+/* CPU in cores, and null for UNLIMITED. */
+json_t *limit_value_json(Limit limit, uint64_t value);
+
 const char *means_id(Means means);   /* For JSON: none, cgroup-v2, systemd-scope, cgroup-v1, ... */
 const char *means_text(Means means); /* For people: nothing, cgroup v2, systemd scope, ... */
+bool means_is_cgroup(Means means);
+
+/* Arithmetic on amounts that stops at 0 and at UNLIMITED. */
+static inline uint64_t amount_add(uint64_t a, uint64_t b)
+{
+    return a > UNLIMITED - b ? UNLIMITED : a + b;
+}
+
+static inline uint64_t amount_less(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}

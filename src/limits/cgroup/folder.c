@@ -1,0 +1,103 @@
+#include "limits/cgroup/folder.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define PREFIX "mcpcage-"
+
+enum {
+    RANDOM_DIGITS = 16,
+    MAKE_ATTEMPTS = 16,
+    REMOVE_PATIENCE_MS = 500
+};
+
+char *cgroup_unique_name(const char *name)
+{
+    uint64_t unique = 0;
+
+    if (getrandom(&unique, sizeof unique, GRND_INSECURE) != sizeof unique)
+        unique = clock_now_us() << 22 | (uint64_t)getpid();
+    return xasprintf(PREFIX "%s-%016" PRIx64, name, unique);
+}
+
+static bool is_our_name(const char *name)
+{
+    const char *dash = strrchr(name, '-');
+
+    return text_starts_with(name, PREFIX) && dash >= name + strlen(PREFIX) &&
+           strlen(dash + 1) == RANDOM_DIGITS &&
+           strspn(dash + 1, "0123456789abcdef") == RANDOM_DIGITS;
+}
+
+static int open_locked(int parent_fd, const char *name)
+{
+    AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -1 : take_fd(&fd);
+}
+
+int cgroup_folder_make(const char *parent, const char *name, CgroupFolder **ret, Error *err)
+{
+    AUTO_CLOSE int parent_fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    /* Another start may sweep the folder away between our making and locking it. */
+    for (int attempt = 0; parent_fd >= 0 && attempt < MAKE_ATTEMPTS; attempt++) {
+        AUTO_FREE char *unique = cgroup_unique_name(name);
+
+        if (mkdirat(parent_fd, unique, 0700) < 0)
+            break;
+
+        AUTO_CLOSE int fd = open_locked(parent_fd, unique);
+
+        if (fd < 0 || faccessat(parent_fd, unique, F_OK, 0) < 0)
+            continue;
+        *ret = xcalloc(1, sizeof **ret);
+        **ret = (CgroupFolder){take_fd(&parent_fd), take_fd(&fd), TAKE_PTR(unique)};
+        return 0;
+    }
+    return error_errno(err, "cannot make a cgroup in %s", parent);
+}
+
+void cgroup_folder_remove(const CgroupFolder *folder)
+{
+    uint64_t deadline = clock_now_ms() + REMOVE_PATIENCE_MS;
+
+    /* cgroup v1 has no event for becoming empty. */
+    while (unlinkat(folder->parent_fd, folder->name, AT_REMOVEDIR) < 0 && errno == EBUSY &&
+           clock_now_ms() < deadline)
+        (void)usleep(500);
+}
+
+void cgroup_folder_free(CgroupFolder *folder)
+{
+    if (!folder)
+        return;
+    close_fd(&folder->fd);
+    close_fd(&folder->parent_fd);
+    free(folder->name);
+    free(folder);
+}
+
+void cgroup_folder_sweep(const char *parent)
+{
+    AUTO_CLOSEDIR DIR *dir = opendir(parent);
+
+    for (const struct dirent *entry = NULL; dir && (entry = readdir(dir));) {
+        if (!is_our_name(entry->d_name))
+            continue;
+
+        AUTO_CLOSE int fd = open_locked(dirfd(dir), entry->d_name);
+
+        /* The kernel refuses while any process is in it. */
+        if (fd >= 0)
+            (void)unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);
+    }
+}

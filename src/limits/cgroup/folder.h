@@ -1,0 +1,25 @@
+/* The folder of a cgroup of ours, named mcpcage-NAME-RANDOM.
+ *
+ * Its maker holds a lock on it for life. So a folder that can be locked is a dead run's, whichever
+ * pid namespace that ran in and whoever has its pid now. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int parent_fd, fd;
+    char *name;
+} CgroupFolder;
+
+/* A new name of that form. The caller frees it. */
+char *cgroup_unique_name(const char *name);
+
+int cgroup_folder_make(const char *parent, const char *name, CgroupFolder **ret, Error *err);
+
+/* Waits a moment for processes that are still dying. If that fails, a later sweep does it. */
+void cgroup_folder_remove(const CgroupFolder *folder);
+
+void cgroup_folder_free(CgroupFolder *folder);
+
+/* Removes the empty cgroups that dead runs left in `parent`. */
+void cgroup_folder_sweep(const char *parent);

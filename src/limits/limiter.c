@@ -1,0 +1,277 @@
+#include "limits/limiter.h"
+
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "limits/cgroup/settings.h"
+#include "limits/cgroup/strikes.h"
+#include "limits/choice.h"
+#include "limits/watchdog/watchdog.h"
+
+enum {
+    AFTER_ALARM_US = 20 * 1000,
+    FRESH_US = 100 * 1000
+};
+
+struct Limiter {
+    LimitsPolicy policy;
+    Notifier notifier;
+    LimiterCallbacks callbacks;
+    Offer offer;
+    Survey survey;
+    Cgroups *cgroups;
+    StrikeAlarm *alarm;
+    Watchdog *watchdog;
+    struct event *alarm_event, *timer;
+    Usage usage;
+    uint64_t measured_us;
+    Verdict verdict;
+    bool is_throttling;
+};
+
+static bool is_rate(Limit limit)
+{
+    return limit == LIMIT_CPUS || limit == LIMIT_IO_READ || limit == LIMIT_IO_WRITE;
+}
+
+static void warn_of_fallback(const Limiter *limiter, const Error *cause)
+{
+    notify_text(&limiter->notifier, NOTICE_WARNING, "limits-fallback",
+                "the watchdog takes over from the kernel: %s", cause->message);
+}
+
+static int refuse(Error *err)
+{
+    error_add_context(err, "limits.enforcement is kernel");
+    return error_mend(err, "use --enforcement best to let the watchdog take over");
+}
+
+static int make_cgroups(Limiter *limiter, const OwnCgroups *own, const char *name, Error *err)
+{
+    static const Means ways[] = {MEANS_CGROUP_V2, MEANS_SYSTEMD, MEANS_CGROUP_V1};
+    bool wanted[CONTROLLER_COUNT] = {0};
+
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (means_is_cgroup(limiter->survey.limits[limit].means))
+            wanted[controller_for(limit)] = true;
+    if (means_is_cgroup(limiter->survey.limits[LIMIT_IO_WRITE].means))
+        wanted[CONTROLLER_MEMORY] = true;
+    for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+        if (cgroups_make(limiter->cgroups, own, ways[i], &limiter->offer, wanted, name, err) == 0)
+            continue;
+        if (limiter->policy.enforcement == ENFORCEMENT_KERNEL)
+            return refuse(err);
+        warn_of_fallback(limiter, err);
+    }
+    choice_make(&limiter->policy, &limiter->offer, &limiter->survey);
+    return 0;
+}
+
+/* Sets the rates, or all the other limits. Once the server runs it is too late to refuse. */
+static int set_limits(Limiter *limiter, bool rates, Error *err)
+{
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        Means means = limiter->survey.limits[limit].means;
+
+        if (is_rate(limit) != rates || !means_is_cgroup(means) ||
+            cgroup_set(cgroups_folder(limiter->cgroups, controller_for(limit)), means,
+                       &limiter->policy, limit, err) == 0)
+            continue;
+        choice_fall_back(&limiter->policy, &limiter->offer, limit, &limiter->survey);
+        error_add_context(err, "cannot set %s", limit_key(limit));
+        if (!rates && choice_check(&limiter->policy, &limiter->survey, &(Error){0}) < 0)
+            return refuse(err);
+        if (limiter->survey.limits[limit].means == MEANS_WATCHDOG)
+            warn_of_fallback(limiter, err);
+    }
+    return 0;
+}
+
+static void report_choice(const Limiter *limiter)
+{
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        const SurveyEntry *entry = &limiter->survey.limits[limit];
+
+        /* Nobody who lifts the limit on memory needs to hear that swap goes with it. */
+        if (choice_has_no_effect(&limiter->policy, &limiter->survey, limit) &&
+            limit_value(&limiter->policy, limit) > 0)
+            notify_text(&limiter->notifier, NOTICE_WARNING, "limit-unenforced", "%s %s", entry->key,
+                        entry->note);
+        else if (entry->means != MEANS_NONE)
+            notify_step(&limiter->notifier, "%s is enforced by: %s", entry->key,
+                        means_text(entry->means));
+    }
+}
+
+int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *notifier,
+                Limiter **ret, Error *err)
+{
+    Limiter *limiter = xcalloc(1, sizeof *limiter);
+    AUTO_OWN_CGROUPS OwnCgroups own = {0};
+
+    limiter->policy = *policy;
+    limiter->notifier = *notifier;
+    limiter->cgroups = cgroups_new();
+    choice_look(policy, &own, &limiter->offer);
+    choice_make(policy, &limiter->offer, &limiter->survey);
+    cgroups_sweep(&own);
+    if (choice_check(policy, &limiter->survey, err) < 0 ||
+        make_cgroups(limiter, &own, name, err) < 0 || set_limits(limiter, false, err) < 0) {
+        limiter_free(limiter);
+        return -1;
+    }
+    report_choice(limiter);
+    *ret = limiter;
+    return 0;
+}
+
+pid_t limiter_fork(Limiter *limiter)
+{
+    return cgroups_fork(limiter->cgroups);
+}
+
+int limiter_enter(Limiter *limiter, Error *err)
+{
+    if (cgroups_enter(limiter->cgroups, err) == 0)
+        return 0;
+    error_add_context(err, "cannot join the server's cgroup");
+    return error_mend(err, "use --enforcement watchdog, which needs no cgroup");
+}
+
+static void measure_cgroup(Limiter *limiter)
+{
+    uint64_t current = 0;
+    uint64_t peak = 0;
+
+    limiter->measured_us = clock_now_us();
+    if (cgroup_memory(limiter->cgroups, &limiter->survey, &current, &peak)) {
+        usage_set(&limiter->usage, LIMIT_MEMORY, peak);
+        usage_set(&limiter->usage, LIMIT_MEMORY, current);
+    }
+}
+
+static int schedule(const Limiter *limiter, uint64_t at_most_us)
+{
+    uint64_t rest_us = watchdog_rest_us(limiter->watchdog);
+
+    rest_us = MIN(rest_us, at_most_us);
+    return evtimer_add(limiter->timer, (&(struct timeval){(time_t)(rest_us / 1000000),
+                                                          (suseconds_t)(rest_us % 1000000)}));
+}
+
+static void strike(Limiter *limiter)
+{
+    (void)event_del(limiter->timer);
+    (void)event_del(limiter->alarm_event);
+    limiter->callbacks.struck(limiter->callbacks.context, &limiter->verdict);
+}
+
+static void on_timer(evutil_socket_t unused, short what, void *context)
+{
+    Limiter *limiter = context;
+
+    (void)unused;
+    (void)what;
+    if (limiter_verdict(limiter) || watchdog_patrol(limiter->watchdog, &limiter->verdict)) {
+        strike(limiter);
+        return;
+    }
+    measure_cgroup(limiter);
+    if (schedule(limiter, UNLIMITED) < 0)
+        out_of_memory();
+}
+
+static void on_alarm(evutil_socket_t unused, short what, void *context)
+{
+    Limiter *limiter = context;
+
+    (void)unused;
+    (void)what;
+    strike_alarm_reset(limiter->alarm);
+    if (limiter_verdict(limiter))
+        strike(limiter);
+    else if (limiter->survey.limits[LIMIT_MEMORY].means == MEANS_CGROUP_V1 &&
+             schedule(limiter, AFTER_ALARM_US) < 0)
+        out_of_memory();
+}
+
+int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *view,
+                  const LimiterCallbacks *callbacks, Error *err)
+{
+    const WatchdogSetup setup = {&limiter->policy, &limiter->survey, &limiter->notifier,
+                                 &limiter->callbacks, &limiter->usage};
+
+    limiter->callbacks = *callbacks;
+    if (strike_alarm_new(limiter->cgroups, &limiter->survey, &limiter->alarm, err) < 0 ||
+        watchdog_new(&setup, view, &limiter->watchdog, err) < 0)
+        return -1;
+    limiter->timer = must_have(evtimer_new(base, on_timer, limiter));
+    limiter->alarm_event = must_have(
+        event_new(base, strike_alarm_fd(limiter->alarm), EV_READ | EV_PERSIST, on_alarm, limiter));
+    if (event_add(limiter->alarm_event, NULL) < 0 || schedule(limiter, UNLIMITED) < 0)
+        return error_set(err, EIO, "cannot start watching the limits");
+    return 0;
+}
+
+void limiter_begin_throttling(Limiter *limiter)
+{
+    Means cpu_means = limiter->survey.limits[LIMIT_CPUS].means;
+    Error err;
+
+    if (limiter->is_throttling || !limiter->watchdog || limiter->verdict.key)
+        return;
+    limiter->is_throttling = true;
+    (void)set_limits(limiter, true, &err);
+    if (means_is_cgroup(cpu_means) &&
+        cgroup_set_nice(cgroups_folder(limiter->cgroups, CONTROLLER_CPU), cpu_means,
+                        limiter->policy.nice, &err) < 0)
+        notify_text(&limiter->notifier, NOTICE_WARNING, "limit-unenforced",
+                    "limits.nice holds only among the server's own processes: %s", err.message);
+    watchdog_begin_throttling(limiter->watchdog);
+    if (schedule(limiter, UNLIMITED) < 0)
+        out_of_memory();
+}
+
+void limiter_end_pauses(Limiter *limiter)
+{
+    if (limiter->watchdog)
+        watchdog_end_pauses(limiter->watchdog);
+}
+
+const Verdict *limiter_verdict(Limiter *limiter)
+{
+    if (limiter->verdict.key ||
+        strike_find(limiter->cgroups, &limiter->survey, &limiter->policy, &limiter->verdict))
+        return &limiter->verdict;
+    return NULL;
+}
+
+json_t *limiter_usage(Limiter *limiter)
+{
+    if (limiter->watchdog && !limiter->verdict.key &&
+        clock_now_us() - limiter->measured_us > FRESH_US)
+        watchdog_measure(limiter->watchdog);
+    measure_cgroup(limiter);
+    /* The kernel stops a storm between two of our counts. */
+    if (limiter->verdict.key == limit_key(LIMIT_PIDS) &&
+        limiter->usage.figures[LIMIT_PIDS].peak < limiter->policy.pids)
+        usage_set(&limiter->usage, LIMIT_PIDS, limiter->policy.pids);
+    return usage_json(&limiter->usage, &limiter->policy, &limiter->survey);
+}
+
+void limiter_free(Limiter *limiter)
+{
+    if (!limiter)
+        return;
+    if (limiter->timer)
+        event_free(limiter->timer);
+    if (limiter->alarm_event)
+        event_free(limiter->alarm_event);
+    watchdog_free(limiter->watchdog);
+    strike_alarm_free(limiter->alarm);
+    cgroups_free(limiter->cgroups);
+    verdict_clear(&limiter->verdict);
+    free(limiter);
+}

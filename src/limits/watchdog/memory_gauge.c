@@ -1,0 +1,157 @@
+#include "limits/watchdog/memory_gauge.h"
+
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "limits/kernel_file.h"
+
+enum {
+    WALK_PERIOD_US = 1000 * 1000,
+    SHARED_PERIOD_US = 3 * 1000 * 1000,
+    SHARED_STEP_BYTES = 1 << 20
+};
+
+typedef struct {
+    MemoryGauge *gauge;
+    const SandboxView *view;
+    const Census *census;
+    HostPids host_pids;
+    uint64_t now_us;
+} Look;
+
+static uint64_t total(MemoryUse use)
+{
+    return use.resident + use.swapped;
+}
+
+/* Shared memory cannot grow unless the host's total does, which one system call tells. */
+static void count_shared(Look *look, bool regardless)
+{
+    MemoryGauge *gauge = look->gauge;
+    struct sysinfo host = {0};
+    uint64_t host_shared = sysinfo(&host) < 0 ? 0 : (uint64_t)host.sharedram * host.mem_unit;
+    uint64_t change = MAX(host_shared, gauge->host_shared) - MIN(host_shared, gauge->host_shared);
+
+    if (!regardless && change < SHARED_STEP_BYTES &&
+        look->now_us - gauge->shared_seen_us < SHARED_PERIOD_US)
+        return;
+    shared_memory_count(&gauge->shared, look->view, look->census, &look->host_pids);
+    gauge->host_shared = host_shared;
+    gauge->shared_seen_us = look->now_us;
+}
+
+static MemoryUse sum_up(const Look *look, bool *ret_may_share)
+{
+    MemoryUse use = {.resident = look->gauge->shared.bytes};
+
+    *ret_may_share = false;
+    for (size_t i = 0; i < look->census->count; i++) {
+        const Process *process = &look->census->items[i];
+
+        use.resident += process->anonymous + process->shared + process->page_tables;
+        use.swapped += process->swapped;
+        if (process->shared || (process->never_executed && process->anonymous))
+            *ret_may_share = true;
+    }
+    return use;
+}
+
+/* Between vfork and exec a child has its parent's very memory, and both show all of it. */
+static bool borrows_parents_memory(Look *look, const Process *process)
+{
+    if (!process->never_executed || process->parent == INIT_PID)
+        return false;
+
+    pid_t child = host_pid_of(&look->host_pids, process->pid);
+    pid_t parent = host_pid_of(&look->host_pids, process->parent);
+
+    return child && parent && syscall(SYS_kcmp, child, parent, KCMP_VM, 0, 0) == 0;
+}
+
+static MemoryUse walk(Look *look)
+{
+    MemoryUse use = {.resident = look->gauge->shared.bytes};
+    uint64_t shares = 0;
+    uint64_t largest = 0;
+
+    for (size_t i = 0; i < look->census->count; i++) {
+        const Process *process = &look->census->items[i];
+        KernelFile file;
+
+        if (!process->page_tables || borrows_parents_memory(look, process))
+            continue;
+        if (kernel_file_read(look->view->proc_fd,
+                             proc_path(process->live_thread, "smaps_rollup").text, &file)) {
+            shares += kernel_file_field(&file, "Pss_Anon:") * 1024;
+            use.swapped += kernel_file_field(&file, "SwapPss:") * 1024;
+        } else if (errno != ESRCH && errno != ENOENT) {
+            shares += process->anonymous;
+            use.swapped += process->swapped;
+        }
+        largest = MAX(largest, process->anonymous);
+        use.resident += process->page_tables;
+        if (process->shared)
+            use.resident += shared_memory_mapped(&look->gauge->shared, look->view, process);
+    }
+    /* Children that come and go during the walk take their shares with them. */
+    use.resident += MAX(shares, largest);
+    return use;
+}
+
+static bool walk_is_due(const MemoryGauge *gauge, uint64_t sum, uint64_t limit, uint64_t now_us)
+{
+    /* Writing to a shared page makes a copy, which shows in no sum, only as a fault. */
+    uint64_t growth = amount_less(sum, gauge->sum_at_walk) +
+                      gauge->faults_since_walk * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t at_most = gauge->walk_is_void ? sum : MIN(sum, total(gauge->use) + growth);
+    bool has_changed = gauge->walk_is_void || growth || sum != gauge->sum_at_walk;
+
+    return at_most > limit || (has_changed && now_us - gauge->walked_us >= WALK_PERIOD_US);
+}
+
+static void measure(Look *look, uint64_t limit)
+{
+    MemoryGauge *gauge = look->gauge;
+    bool may_share = false;
+    MemoryUse sum = sum_up(look, &may_share);
+
+    if (may_share && !walk_is_due(gauge, total(sum), limit, look->now_us))
+        return;
+    gauge->use = may_share ? walk(look) : sum;
+    if (may_share)
+        gauge->walked_us = look->now_us;
+    gauge->sum_at_walk = total(sum);
+    gauge->faults_since_walk = 0;
+    gauge->walk_is_void = false;
+}
+
+void memory_gauge_update(MemoryGauge *gauge, const SandboxView *view, const Census *census,
+                         const Spending *spent, uint64_t limit, uint64_t now_us)
+{
+    Look look = {gauge, view, census, {.init_pid = view->init_pid}, now_us};
+
+    gauge->faults_since_walk += spent->faults;
+    gauge->walk_is_void = gauge->walk_is_void || spent->arrivals || spent->departures;
+    count_shared(&look, false);
+    measure(&look, limit);
+    /* A look takes time, in which pages change hands and can be counted twice. */
+    if (total(gauge->use) > limit) {
+        MemoryUse first = gauge->use;
+
+        count_shared(&look, true);
+        gauge->walk_is_void = true;
+        measure(&look, limit);
+        if (total(first) < total(gauge->use))
+            gauge->use = first;
+    }
+    host_pids_clear(&look.host_pids);
+}
+
+void memory_gauge_clear(MemoryGauge *gauge)
+{
+    shared_memory_clear(&gauge->shared);
+}

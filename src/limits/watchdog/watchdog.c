@@ -1,0 +1,312 @@
+#include "limits/watchdog/watchdog.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "limits/watchdog/backstop.h"
+#include "limits/watchdog/hidden_io.h"
+#include "limits/watchdog/memory_gauge.h"
+#include "limits/watchdog/pace.h"
+#include "limits/watchdog/throttle.h"
+
+enum {
+    IDLE_GUARDING_US = 250 * 1000,   /* The longest rests: with memory or pids to guard, */
+    IDLE_THROTTLING_US = 500 * 1000, /* with only rates, */
+    IDLE_MEASURING_US = 1000 * 1000, /* and with nothing. */
+    LONGEST_BLINDNESS_US = 3 * 1000 * 1000,
+    NOTICEABLE_PAUSES_US = 1000 * 1000
+};
+
+static const Limit rates[RATE_COUNT] = {LIMIT_CPUS, LIMIT_IO_READ, LIMIT_IO_WRITE};
+
+struct Watchdog {
+    WatchdogSetup setup;
+    SandboxView view;
+    Census census;
+    uint64_t census_us;
+    HiddenIo hidden_io;
+    MemoryGauge memory;
+    Throttle throttle;
+    bool is_throttling, pauses_have_ended;
+    int blindness;     /* Why the last census failed, as an errno value. */
+    Spending unbilled; /* Measured, and not yet shown to the throttle. */
+    uint64_t billed_us;
+    uint64_t paused_us[LIMIT_COUNT];
+    Pace pace;
+    PaceNeeds needs;
+};
+
+static bool guards(const Watchdog *dog, Limit limit)
+{
+    return dog->setup.survey->limits[limit].means == MEANS_WATCHDOG;
+}
+
+static bool guards_memory(const Watchdog *dog)
+{
+    return guards(dog, LIMIT_MEMORY) || guards(dog, LIMIT_SWAP);
+}
+
+static int keep_fd(int fd, int *ret_fd)
+{
+    *ret_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 && *ret_fd < 0 ? -1 : 0;
+}
+
+static int check_sight(Watchdog *dog, Error *err)
+{
+    if (faccessat(dog->view.proc_fd, "1/stat", R_OK, AT_EACCESS) < 0)
+        return error_errno(err, "the watchdog cannot read the sandbox's /proc");
+    if (!(guards(dog, LIMIT_IO_READ) || guards(dog, LIMIT_IO_WRITE)) ||
+        access("/proc/self/io", F_OK) == 0)
+        return 0;
+    error_fill(err, ENOTSUP, "this kernel does not count a process's disk traffic");
+    return error_mend(err, "add --io-read unlimited --io-write unlimited");
+}
+
+int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog **ret, Error *err)
+{
+    Watchdog *dog = xcalloc(1, sizeof *dog);
+    int result = keep_fd(view->proc_fd, &dog->view.proc_fd);
+
+    result |= keep_fd(view->tmp_fd, &dog->view.tmp_fd);
+    result |= keep_fd(view->shm_fd, &dog->view.shm_fd);
+    result |= keep_fd(view->sysv_shm_fd, &dog->view.sysv_shm_fd);
+    result |= keep_fd(view->init_io_fd, &dog->view.init_io_fd);
+    dog->view.init_pid = view->init_pid;
+    dog->setup = *setup;
+    dog->census_us = dog->billed_us = clock_now_us();
+    dog->pace.seed = (unsigned)dog->census_us;
+    dog->needs.deadline_us = UNLIMITED;
+    if (result < 0)
+        error_fill_errno(err, "cannot keep the sandbox's descriptors");
+    if (result < 0 || check_sight(dog, err) < 0) {
+        watchdog_free(dog);
+        return -1;
+    }
+    if (guards(dog, LIMIT_PIDS))
+        backstop_pids(view->init_pid, setup->policy->pids);
+    *ret = dog;
+    return 0;
+}
+
+static void measure_memory(Watchdog *dog, const Spending *spent, uint64_t elapsed_us)
+{
+    uint64_t limit = guards_memory(dog) ? dog->setup.policy->memory : UNLIMITED;
+    uint64_t before = dog->memory.use.resident;
+    uint64_t swapped = 0;
+
+    if (means_is_cgroup(dog->setup.survey->limits[LIMIT_MEMORY].means) && !guards_memory(dog)) {
+        for (size_t i = 0; i < dog->census.count; i++)
+            swapped += dog->census.items[i].swapped;
+        usage_set(dog->setup.usage, LIMIT_SWAP, swapped);
+        return;
+    }
+    memory_gauge_update(&dog->memory, &dog->view, &dog->census, spent, limit, dog->census_us);
+
+    uint64_t resident = dog->memory.use.resident;
+
+    usage_set(dog->setup.usage, LIMIT_MEMORY, resident);
+    usage_set(dog->setup.usage, LIMIT_SWAP, dog->memory.use.swapped);
+    if (limit != UNLIMITED && resident > before) {
+        double looks_left = (double)amount_less(limit, resident) / (double)(resident - before);
+
+        dog->needs.deadline_us = (uint64_t)(MIN(looks_left, 1000) * (double)elapsed_us / 2);
+    }
+}
+
+static void add_spending(Spending *sum, const Spending *more)
+{
+    sum->cpu_us += more->cpu_us;
+    sum->read += more->read;
+    sum->written += more->written;
+    sum->user_us += more->user_us;
+    sum->io_calls += more->io_calls;
+    sum->arrivals += more->arrivals;
+}
+
+void watchdog_measure(Watchdog *dog)
+{
+    uint64_t now_us = clock_now_us();
+    uint64_t elapsed_us = now_us - dog->census_us;
+    Census census;
+
+    dog->needs.deadline_us = UNLIMITED;
+    if (!census_take(dog->view.proc_fd, dog->view.init_io_fd, &dog->census, &census)) {
+        dog->blindness = errno;
+        return;
+    }
+    dog->blindness = 0;
+    if (!census_find(&census, INIT_PID)) {
+        census_clear(&census); /* The sandbox has ended. Its last figures stand. */
+        return;
+    }
+
+    Spending spent =
+        spending_between(&dog->census, &census, dog->throttle.is_paused ? 0 : elapsed_us);
+
+    dog->needs.is_busy = spent.cpu_us || spent.read || spent.written || spent.arrivals ||
+                         census_threads(&census) > census_threads(&dog->census);
+    census_clear(&dog->census);
+    dog->census = census;
+    dog->census_us = now_us;
+    hidden_io_add(&dog->hidden_io, now_us, &spent);
+    add_spending(&dog->unbilled, &spent);
+    usage_add_spending(dog->setup.usage, &spent, elapsed_us);
+    usage_set(dog->setup.usage, LIMIT_PIDS, census_threads(&census));
+    measure_memory(dog, &spent, elapsed_us);
+    dog->needs.cost_us = clock_now_us() - now_us;
+}
+
+static bool convict(const Watchdog *dog, Limit limit, uint64_t reached, Verdict *ret)
+{
+    verdict_make(ret, limit, limit_value(dog->setup.policy, limit), reached, MEANS_WATCHDOG);
+    return true;
+}
+
+static bool find_excess(const Watchdog *dog, Verdict *ret)
+{
+    const LimitsPolicy *policy = dog->setup.policy;
+    MemoryUse use = dog->memory.use;
+    uint64_t threads = census_threads(&dog->census);
+
+    if (guards(dog, LIMIT_PIDS) && threads > policy->pids)
+        return convict(dog, LIMIT_PIDS, threads, ret);
+    if (guards(dog, LIMIT_MEMORY) && use.resident > policy->memory)
+        return convict(dog, LIMIT_MEMORY, use.resident, ret);
+    if (!guards_memory(dog) ||
+        use.resident + use.swapped <= amount_add(policy->memory, policy->swap))
+        return false;
+    if (policy->swap > 0)
+        return convict(dog, LIMIT_SWAP, use.swapped, ret);
+    return convict(dog, LIMIT_MEMORY, use.resident + use.swapped, ret);
+}
+
+static void signal_tree(const Watchdog *dog, int signal)
+{
+    dog->setup.callbacks->signal_tree(dog->setup.callbacks->context, signal);
+}
+
+/* Tells the user once for each limit, when its pauses have added up to something one would feel. */
+static void note_pause(Watchdog *dog, uint64_t elapsed_us)
+{
+    Limit limit = dog->throttle.cause;
+    uint64_t value = limit_value(dog->setup.policy, limit);
+    bool has_told = dog->paused_us[limit] >= NOTICEABLE_PAUSES_US;
+
+    dog->paused_us[limit] += elapsed_us;
+    if (has_told || dog->paused_us[limit] < NOTICEABLE_PAUSES_US)
+        return;
+
+    AUTO_FREE char *message =
+        xasprintf("slowing the server with pauses, to hold %s at %s%s", limit_key(limit),
+                  limit_value_text(limit, value).text, limit == LIMIT_CPUS ? "" : " a second");
+    AUTO_JSON json_t *fields = json_new_object();
+    char mend[128];
+
+    limit_raise_text(limit, value, value, mend, sizeof mend);
+    json_put(fields, "limit", json_text(limit_key(limit)));
+    json_put(fields, "value", limit_value_json(limit, value));
+    notify(dog->setup.notifier, &(Notice){NOTICE_WARNING, "throttled", message, mend, fields});
+}
+
+static bool hold_rates(Watchdog *dog, Verdict *ret)
+{
+    Throttle *throttle = &dog->throttle;
+    uint64_t elapsed_us = dog->census_us - dog->billed_us;
+
+    if (throttle->is_paused)
+        note_pause(dog, elapsed_us);
+
+    ThrottleOrder order =
+        throttle_account(throttle, &dog->unbilled, elapsed_us, census_threads(&dog->census));
+
+    dog->unbilled = (Spending){0};
+    dog->billed_us = dog->census_us;
+    if (order == THROTTLE_DEFIED)
+        return convict(dog, throttle->cause, dog->setup.usage->figures[throttle->cause].current,
+                       ret);
+    if (order != THROTTLE_CARRY_ON)
+        signal_tree(dog, order == THROTTLE_PAUSE ? SIGSTOP : SIGCONT);
+    return false;
+}
+
+/* A server that cannot be measured is not left to run without its limits. */
+static bool give_up_if_blind(const Watchdog *dog, Verdict *ret)
+{
+    if (clock_now_us() - dog->census_us < LONGEST_BLINDNESS_US)
+        return false;
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (guards(dog, limit)) {
+            verdict_make_unmeasured(ret, limit, limit_value(dog->setup.policy, limit),
+                                    dog->blindness);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool watchdog_patrol(Watchdog *dog, Verdict *ret)
+{
+    watchdog_measure(dog);
+    if (dog->blindness)
+        return give_up_if_blind(dog, ret);
+    return find_excess(dog, ret) || (dog->is_throttling && hold_rates(dog, ret));
+}
+
+uint64_t watchdog_rest_us(Watchdog *dog)
+{
+    PaceNeeds needs = dog->needs;
+
+    if (guards_memory(dog) || guards(dog, LIMIT_PIDS))
+        needs.longest_us = IDLE_GUARDING_US;
+    else if (dog->is_throttling)
+        needs.longest_us = IDLE_THROTTLING_US;
+    else
+        needs = (PaceNeeds){.longest_us = IDLE_MEASURING_US, .deadline_us = UNLIMITED};
+    if (dog->is_throttling)
+        needs.deadline_us = MIN(needs.deadline_us, throttle_patience_us(&dog->throttle));
+    return pace_next_us(&dog->pace, &needs);
+}
+
+void watchdog_begin_throttling(Watchdog *dog)
+{
+    for (size_t i = 0; i < RATE_COUNT && !dog->pauses_have_ended; i++) {
+        if (guards(dog, rates[i])) {
+            throttle_hold(&dog->throttle, rates[i], limit_value(dog->setup.policy, rates[i]));
+            dog->is_throttling = true;
+        }
+    }
+    if (!dog->is_throttling)
+        return;
+    watchdog_measure(dog); /* What the start cost is not held against the server. */
+    dog->unbilled = (Spending){0};
+    dog->billed_us = dog->census_us;
+    dog->needs.is_busy = true;
+}
+
+void watchdog_end_pauses(Watchdog *dog)
+{
+    if (dog->throttle.is_paused)
+        signal_tree(dog, SIGCONT);
+    dog->throttle.is_paused = dog->is_throttling = false;
+    dog->pauses_have_ended = true;
+}
+
+void watchdog_free(Watchdog *dog)
+{
+    if (!dog)
+        return;
+    close_fd(&dog->view.proc_fd);
+    close_fd(&dog->view.tmp_fd);
+    close_fd(&dog->view.shm_fd);
+    close_fd(&dog->view.sysv_shm_fd);
+    close_fd(&dog->view.init_io_fd);
+    census_clear(&dog->census);
+    memory_gauge_clear(&dog->memory);
+    free(dog);
+}
