@@ -1,3 +1,5 @@
+subdir('seccomp')
+
 plan = declare_dependency(
   link_with: static_library(
     'plan',
@@ -5,5 +7,5 @@ plan = declare_dependency(
     'system.c',
     dependencies: policy,
   ),
-  dependencies: policy,
+  dependencies: [policy, seccomp_filters],
 )

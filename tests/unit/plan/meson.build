@@ -1,0 +1,7 @@
+foreach name : ['seccomp']
+  test(
+    'plan/' + name,
+    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [plan, cmocka]),
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,117 @@
+#include "plan/seccomp/library.h"
+
+#include <dlfcn.h>
+
+#include "base/cleanup.h"
+#include "base/spelling.h"
+#include "base/strlist.h"
+#include "base/text.h"
+
+/* Calls that libseccomp 2.5.0 cannot name. They are numbered alike on every processor. */
+enum {
+    FIRST_RECENT_CALL = 436
+};
+static const char RECENT_CALLS[][24] = {
+    "close_range",
+    "openat2",
+    "pidfd_getfd",
+    "faccessat2",
+    "process_madvise",
+    "epoll_pwait2",
+    "mount_setattr",
+    "quotactl_fd",
+    "landlock_create_ruleset",
+    "landlock_add_rule",
+    "landlock_restrict_self",
+    "memfd_secret",
+    "process_mrelease",
+    "futex_waitv",
+    "set_mempolicy_home_node",
+    "cachestat",
+    "fchmodat2",
+    "map_shadow_stack",
+    "futex_wake",
+    "futex_wait",
+    "futex_requeue",
+    "statmount",
+    "listmount",
+    "lsm_get_self_attr",
+    "lsm_set_self_attr",
+    "lsm_list_modules",
+    "mseal",
+    "setxattrat",
+    "getxattrat",
+    "listxattrat",
+    "removexattrat",
+    "open_tree_attr",
+    "file_getattr",
+    "file_setattr",
+};
+
+static SeccompLibrary loaded;
+
+int seccomp_library_load(Error *err)
+{
+    if (loaded.init)
+        return 0;
+
+    void *handle = dlopen("libseccomp.so.2", RTLD_NOW | RTLD_LOCAL);
+
+    if (!handle) {
+        error_set(err, ELIBACC, "an adjusted seccomp filter needs libseccomp: %s", dlerror());
+        return error_mend(err, "install libseccomp2 (libseccomp on Fedora and Arch)");
+    }
+
+    SeccompLibrary found = {
+        .init = dlsym(handle, "seccomp_init"),
+        .release = dlsym(handle, "seccomp_release"),
+        .attr_set = dlsym(handle, "seccomp_attr_set"),
+        .rule_add_array = dlsym(handle, "seccomp_rule_add_array"),
+        .export_bpf = dlsym(handle, "seccomp_export_bpf"),
+        .resolve_name = dlsym(handle, "seccomp_syscall_resolve_name"),
+        .resolve_number = dlsym(handle, "seccomp_syscall_resolve_num_arch"),
+    };
+
+    if (!found.init || !found.release || !found.attr_set || !found.rule_add_array ||
+        !found.export_bpf || !found.resolve_name || !found.resolve_number) {
+        (void)dlclose(handle);
+        error_set(err, ELIBBAD, "the installed libseccomp lacks a function that mcpcage needs");
+        return error_mend(err, "install libseccomp 2.5 or later");
+    }
+    loaded = found;
+    return 0;
+}
+
+const SeccompLibrary *seccomp_library(void)
+{
+    return &loaded;
+}
+
+int call_number(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(RECENT_CALLS); i++)
+        if (text_equal(name, RECENT_CALLS[i]))
+            return FIRST_RECENT_CALL + (int)i;
+    return loaded.resolve_name(name);
+}
+
+int call_unknown(const char *name, Error *err)
+{
+    AUTO_STRLIST StrList names = {0};
+
+    for (int number = 0; number < FIRST_RECENT_CALL; number++) {
+        char *known = loaded.resolve_number(SCMP_ARCH_NATIVE, number);
+
+        if (known)
+            strlist_take(&names, known);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(RECENT_CALLS); i++)
+        strlist_add(&names, RECENT_CALLS[i]);
+
+    const char *nearest = spelling_nearest(name, (const char *const *)names.items);
+
+    error_set(err, EINVAL, "'%s' is not a system call", name);
+    if (nearest)
+        return error_mend(err, "did you mean '%s'?", nearest);
+    return error_mend(err, "'man 2 syscalls' lists the names");
+}

@@ -1,0 +1,8 @@
+/* Seccomp profiles in the OCI's JSON, with the additions that Docker and Podman make. */
+#pragma once
+
+#include "base/strlist.h"
+#include "plan/seccomp/rules.h"
+
+/* Fills the list of calls and `otherwise`. Whatever cannot be enforced is an error. */
+int profile_read(const char *text, Ruleset *ruleset, StrList *warnings, Error *err);
