@@ -1,0 +1,186 @@
+#include "plan/program/executable.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/program/binary.h"
+#include "plan/program/install.h"
+#include "plan/program/node.h"
+#include "plan/program/places.h"
+#include "plan/program/python.h"
+#include "plan/program/script.h"
+#include "plan/program/search.h"
+#include "plan/program/shebang.h"
+#include "plan/program/uv.h"
+#include "plan/system.h"
+
+enum {
+    MAX_DEPTH = 6
+};
+
+static int check_executable(const Found *file, Error *err)
+{
+    if (!found_is_file(file))
+        return error_set(err, EACCES, "%s is %s", file->named,
+                         found_is_folder(file) ? "a folder" : "not a regular file");
+    if (access(file->path.real, X_OK) < 0) {
+        error_set(err, EACCES, "%s is not executable", file->named);
+        return error_mend(err, "run chmod +x on it, or put its interpreter in front of it");
+    }
+    return 0;
+}
+
+static int show_binary(Finder *finder, const Found *file, const FileHead *head, Error *err)
+{
+    const char *real = file->path.real;
+
+    if (!file_head_is_native(head)) {
+        error_set(err, EACCES, "%s is a 32-bit program, or one for another processor", file->named);
+        return error_mend(err, "install its build for this machine's own 64-bit processor");
+    }
+    if (!python_show_environment(finder, file) && !install_show_runtime(finder, file))
+        install_show_application(finder, file);
+    /* The distribution's own programs need nothing from outside its folders. */
+    if (place_is_distribution(real))
+        return 0;
+    return binary_show_needs(finder, file, err);
+}
+
+/* A shebang can name any file. A script passes for an interpreter only as part of an install, or
+ * beside what is shown anyway, since it may be a private one that holds secrets. */
+static int show_script(Finder *finder, const Found *file, const Shebang *shebang, bool is_command,
+                       Error *err)
+{
+    const char *real = file->path.real;
+    Language language =
+        language_of(path_name(shebang->next ? shebang->next : shebang->interpreter));
+
+    if (is_command && language == LANGUAGE_PYTHON)
+        python_note_entry_script(finder, file);
+    if (is_command) {
+        script_show(finder, file, language, true);
+        return 0;
+    }
+    if (python_show_environment(finder, file) || install_show_runtime(finder, file) ||
+        node_show_package(finder, file) || finder_shows(finder, real) ||
+        finder_is_granted(finder, real))
+        return 0;
+    error_set(err, EPERM, "%s is a script outside any install", real);
+    return error_mend(err, "if you do mean it, add --read %s", real);
+}
+
+/* The kernel takes a path from the shebang itself, so a shim there has to become a link. */
+static int find_interpreter(Finder *finder, const Found *script, const char *name, bool on_path,
+                            Found *ret, Error *err)
+{
+    if (on_path && !strchr(name, '/'))
+        return search_program(finder, script, name, ret, err);
+
+    AUTO_FREE char *path = path_absolute(finder->query->cwd, name);
+
+    finder->program.needs_cwd = finder->program.needs_cwd || name[0] != '/';
+    if (search_program_at(finder, script, path, ret, err) < 0)
+        return -1;
+    if (!text_equal(ret->named, path) && !path_has_dot_dot(path))
+        finder_show_as_link(finder, path, ret, "the tool behind a shim");
+    return 0;
+}
+
+static int follow(Finder *finder, const Found *file, int depth, Error *err);
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
+static int follow_interpreter(Finder *finder, const Found *script, const char *name, bool on_path,
+                              int depth, Error *err)
+{
+    AUTO_FOUND Found interpreter = {0};
+
+    if (text_ends_with(name, "\r")) {
+        error_set(err, ENOENT, "the first line of %s ends in a carriage return", script->named);
+        return error_mend(err, "save it with Unix line endings");
+    }
+    if (find_interpreter(finder, script, name, on_path, &interpreter, err) < 0 ||
+        follow(finder, &interpreter, depth + 1, err) < 0)
+        return error_wrap(err, "the interpreter of %s", script->named);
+    if (language_of(path_name(name)) != LANGUAGE_SHELL && !text_equal(path_name(name), "env"))
+        search_add_folder_of(finder, interpreter.named);
+    return 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
+static int follow(Finder *finder, const Found *file, int depth, Error *err)
+{
+    const char *reason = depth == 0 ? "the command" : "its interpreter";
+    AUTO_FREE char *folder = path_parent(file->path.real);
+    AUTO_SHEBANG Shebang shebang = {0};
+    FileHead head;
+
+    if (depth > MAX_DEPTH)
+        return error_set(err, EACCES, "the interpreters go round in a circle");
+    if (check_executable(file, err) < 0)
+        return -1;
+    if (!file_head_read(file, &head)) {
+        if (depth > 0 && !system_covers(file->path.real))
+            return error_set(err, EACCES, "%s cannot be read", file->named);
+        finder_show(finder, file, reason, false); /* A binary can run without being readable. */
+        return 0;
+    }
+    if (file_head_is_binary(&head)) {
+        if (show_binary(finder, file, &head, err) < 0)
+            return -1;
+        finder_show(finder, file, reason, false);
+        if (language_of(path_name(file->named)) == LANGUAGE_PYTHON)
+            python_show_packages(finder, file);
+        else if (text_equal(path_name(file->path.real), "uv") ||
+                 text_equal(path_name(file->path.real), "uvx"))
+            uv_show_needs(finder, file);
+        return 0;
+    }
+    if (!shebang_parse(head.bytes, folder, &shebang)) {
+        error_set(err, EACCES, "%s is neither a program nor a script that starts with #!",
+                  file->named);
+        return error_mend(err, "put its interpreter in front of it");
+    }
+    if (show_script(finder, file, &shebang, depth == 0, err) < 0)
+        return -1;
+    finder_show(finder, file, reason, false);
+    if (follow_interpreter(finder, file, shebang.interpreter, false, depth, err) < 0)
+        return -1;
+    if (shebang.next)
+        return follow_interpreter(finder, file, shebang.next, true, depth, err);
+    if (language_of(path_name(shebang.interpreter)) == LANGUAGE_SHELL)
+        node_follow_launcher(finder, file);
+    return 0;
+}
+
+int executable_show_command(Finder *finder, const Found *command, Error *err)
+{
+    return follow(finder, command, 0, err);
+}
+
+static void warn_if_refused(Finder *finder, const Error *err)
+{
+    if (err->code == EPERM)
+        finder_warn(finder, "left out of the program: %s; %s", err->message, err->mend);
+}
+
+void executable_show_helper(Finder *finder, const char *name)
+{
+    AUTO_FOUND Found helper = {0};
+    Error err = {0};
+
+    if (finder_first_visit(finder, "helper", name) &&
+        (search_program(finder, NULL, name, &helper, &err) < 0 ||
+         follow(finder, &helper, 1, &err) < 0))
+        warn_if_refused(finder, &err);
+}
+
+void executable_show_optional(Finder *finder, const Found *from, const char *path)
+{
+    AUTO_FOUND Found program = {0};
+    Error err = {0};
+
+    if (finder_try(finder, from, path, &program) && finder_first_visit(finder, "optional", path) &&
+        follow(finder, &program, 1, &err) < 0)
+        warn_if_refused(finder, &err);
+}

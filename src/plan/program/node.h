@@ -1,0 +1,15 @@
+/* Node's packages: node_modules, and the links and launchers that package managers put there. */
+#pragma once
+
+#include "plan/program/finder.h"
+
+/* Shows the installed package that a file belongs to, with its dependencies. False if the file is
+ * not in a node_modules folder. */
+bool node_show_package(Finder *finder, const Found *file);
+
+/* Shows each node_modules that Node would search from a project or a script, and the packages that
+ * are linked into them. */
+void node_show_modules(Finder *finder, const Found *start);
+
+/* If a shell script is one of the launchers that pnpm writes, shows what it launches. */
+void node_follow_launcher(Finder *finder, const Found *script);
