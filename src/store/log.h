@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/json.h"
 
+#define LOG_FILE "log.jsonl"
+#define LOG_OLDER_FILE "log.1.jsonl"
+
 enum {
     LOG_FORMAT_VERSION = 1,
     LOG_ROTATE_BYTES = 1024 * 1024, /* One older file of this size is kept. */

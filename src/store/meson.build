@@ -1,0 +1,12 @@
+store = declare_dependency(
+  link_with: static_library(
+    'store',
+    'log.c',
+    'log_reader.c',
+    'runs.c',
+    'runs_client.c',
+    'runs_socket.c',
+    dependencies: [plan, libevent],
+  ),
+  dependencies: [plan, libevent],
+)

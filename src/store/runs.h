@@ -6,12 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-
-/* The whole protocol: the caller sends one of these. The first is answered by a line of JSON. After
- * the second, the connection stays open until the run is over. */
-#define RUNS_FOLDER "runs"
-#define RUNS_REQUEST_STATUS "status\n"
-#define RUNS_REQUEST_STOP "stop\n"
+#include "base/strlist.h"
 
 typedef struct {
     /* A new object: {name, pid, startedAt, uptimeMs, network, limits}. */
@@ -30,3 +25,13 @@ int runs_register(int store_fd, const char *name, struct event_base *base,
 /* Call it once the server is gone, since `mcpcage stop` returns then, and before freeing the event
  * base. Takes NULL. */
 void runs_unregister(RunEntry *entry);
+
+/* The status of each live run, sorted by name, with `responding` added. A run that gives no answer
+ * within `wait_ms` has only `name` and `pid` beside that. */
+int runs_list(int store_fd, uint64_t wait_ms, json_t **ret, Error *err);
+
+/* The names of the live runs, sorted, each once. */
+int runs_names(int store_fd, StrList *names, Error *err);
+
+/* Asks every run of `name` to end, and waits for that; beyond `wait_ms` it fails with ETIMEDOUT. */
+int runs_stop(int store_fd, const char *name, uint64_t wait_ms, size_t *ret_count, Error *err);

@@ -6,7 +6,8 @@ supervisor = declare_dependency(
     'relay_input.c',
     'relay_output.c',
     'relay_port.c',
-    dependencies: mcp,
+    'reporter.c',
+    dependencies: [mcp, store],
   ),
-  dependencies: mcp,
+  dependencies: [mcp, store],
 )
