@@ -1,0 +1,94 @@
+#include "cli/arguments.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "policy/spelling.h"
+
+static int unknown_flag(const Syntax *syntax, const char *name, Error *err)
+{
+    AUTO_STRLIST StrList names = {0};
+
+    for (const Flag *flag = syntax->flags; flag->name; flag++)
+        strlist_add(&names, flag->name);
+    error_fill(err, EINVAL, "'%s' has no option '%s'", syntax->command, name);
+    return spelling_mend(err, name, &names, "its options are");
+}
+
+/* Reads the flag at argv[*at], and moves on to its value if that stands apart. */
+static int read_flag(const Syntax *syntax, int argc, char **argv, int *at, Error *err)
+{
+    const char *equals = strchr(argv[*at], '=');
+    AUTO_FREE char *name = xstrndup(argv[*at], strcspn(argv[*at], "="));
+    const Flag *flag = syntax->flags;
+
+    while (flag->name && !text_equal(flag->name, name))
+        flag++;
+    if (!flag->name)
+        return unknown_flag(syntax, name, err);
+    if (flag->on && equals)
+        return error_set(err, EINVAL, "%s takes no value", name);
+    if (flag->on)
+        *flag->on = true;
+    else if (equals)
+        *flag->value = equals + 1;
+    else if (*at + 1 < argc && !text_starts_with(argv[*at + 1], "--"))
+        *flag->value = argv[++*at];
+    else
+        return error_set(err, EINVAL, "%s needs a value", name);
+    return 0;
+}
+
+/* Returns 1 where help was asked for. */
+static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
+{
+    bool flags_ended = false;
+
+    for (int at = 0; at < argc; at++) {
+        const char *word = argv[at];
+
+        if (flags_ended || word[0] != '-') {
+            if (!syntax->operand || *syntax->operand)
+                return error_set(err, EINVAL, "unexpected argument '%s'", word);
+            *syntax->operand = word;
+        } else if (text_equal(word, "--")) {
+            flags_ended = true;
+        } else if (text_equal(word, "--help") || text_equal(word, "-h")) {
+            return 1;
+        } else if (read_flag(syntax, argc, argv, &at, err) < 0) {
+            return -1;
+        }
+    }
+    if (syntax->missing && syntax->operand && !*syntax->operand)
+        return error_set(err, EINVAL, "%s", syntax->missing);
+    return 0;
+}
+
+bool arguments_read(const Syntax *syntax, int argc, char **argv, int *ret_status)
+{
+    Error err;
+    int result = read_all(syntax, argc, argv, &err);
+
+    *ret_status = result < 0 ? EXIT_USAGE : EXIT_SUCCESS;
+    if (result > 0)
+        help_print(syntax->command);
+    if (result < 0 && !err.mend[0])
+        error_add_mend(&err, "see 'mcpcage %s --help'", syntax->command);
+    if (result < 0)
+        error_print(&err);
+    return result == 0;
+}
+
+int command_status(int result, Error *err)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && result >= 0)
+        result = error_errno(err, "cannot write to standard output");
+    if (result >= 0)
+        return EXIT_SUCCESS;
+    error_print(err);
+    return EXIT_PROBLEM;
+}

@@ -1,0 +1,28 @@
+/* The arguments of the commands that take no policy. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* A flag, and where it goes: either `on` for a switch, or `value`. */
+typedef struct {
+    const char *name;
+    bool *on;
+    const char **value;
+} Flag;
+
+typedef struct {
+    const char *command;
+    const Flag *flags;    /* Ended by a NULL name. */
+    const char **operand; /* Where the one operand goes; NULL if there is none. */
+    const char *missing;  /* The complaint if it is left out; NULL if it may be. */
+} Syntax;
+
+/* Returns whether the command should go on. If not, the help or the complaint has been printed, and
+ * `ret_status` is the exit status. */
+bool arguments_read(const Syntax *syntax, int argc, char **argv, int *ret_status);
+
+/* The exit status of a command whose work gave `result`. Prints the error, if there was one or if
+ * standard output could not be written. */
+int command_status(int result, Error *err);

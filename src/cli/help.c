@@ -1,0 +1,161 @@
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/strlist.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "policy/options.h"
+
+#define STORE_OPTIONS                                                \
+    "  --store PATH    the store that the server was started with\n" \
+    "  --config FILE   the config file that names the store\n"
+
+enum {
+    TEXT_COLUMN = 30,
+    LINE_WIDTH = 80,
+};
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *usage;
+    const char *details;
+    bool takes_policy;
+} CommandHelp;
+
+static const CommandHelp commands[] = {
+    {
+        .name = "run",
+        .summary = "run a server in a sandbox",
+        .usage = "mcpcage run [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage run [OPTIONS] NAME",
+        .details = "Runs a command, or the server NAME of the config file, in a sandbox.\n"
+                   "Exits with the server's status; 124 after a timeout; 125 if mcpcage refuses\n"
+                   "or fails; 126 or 127 if the command cannot be run or found.\n",
+        .takes_policy = true,
+    },
+    {
+        .name = "explain",
+        .summary = "show what run would do, and why",
+        .usage = "mcpcage explain [--json] [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage explain [--json] [OPTIONS] NAME",
+        .details = "Shows the policy that 'run' would use, where each value comes from, and what\n"
+                   "enforces it. Runs no server, and changes nothing.\n",
+        .takes_policy = true,
+    },
+    {
+        .name = "check",
+        .summary = "validate a config file",
+        .usage = "mcpcage check [FILE]",
+        .details = "Lists the problems of FILE, or of the config file that 'run' would read.\n"
+                   "Exits with 1 if there are any.\n",
+    },
+    {
+        .name = "ps",
+        .summary = "list the running servers, and their use of each limit",
+        .usage = "mcpcage ps [OPTIONS]",
+        .details = "Lists the running servers, with their use and peak beside each limit.\n\n"
+                   "  --json          print a JSON array\n" STORE_OPTIONS,
+    },
+    {
+        .name = "stop",
+        .summary = "end a running server",
+        .usage = "mcpcage stop [OPTIONS] NAME",
+        .details = "Ends every running copy of the server NAME, and waits until they are "
+                   "gone.\n\n" STORE_OPTIONS,
+    },
+    {
+        .name = "logs",
+        .summary = "show what happened to a server",
+        .usage = "mcpcage logs [OPTIONS] NAME",
+        .details = "Shows the events of the server NAME, oldest first.\n\n"
+                   "  --denied        only what was blocked\n"
+                   "  --follow        keep showing new events\n"
+                   "  --json          print one JSON object for each line\n" STORE_OPTIONS,
+    },
+};
+
+static void print_general(void)
+{
+    printf("mcpcage runs an MCP server in a sandbox, where it can touch only what it was given.\n\n"
+           "Usage: mcpcage COMMAND [ARGUMENTS]\n\nCommands:\n");
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+        printf("  %-9s %s\n", commands[i].name, commands[i].summary);
+    printf("\nExample:\n"
+           "  mcpcage run --write ~/notes --net none -- \\\n"
+           "      npx -y @modelcontextprotocol/server-filesystem ~/notes\n\n"
+           "'mcpcage COMMAND --help' lists a command's options, and --version the version.\n");
+}
+
+static char *describe(const Option *option)
+{
+    AUTO_STRLIST StrList parts = {0};
+    bool lists_choices = option->choices && !(option->traits & OPTION_RESERVED);
+
+    strlist_add(&parts, option->help);
+    for (size_t i = 0; lists_choices && option->choices[i]; i++)
+        strlist_addf(&parts, "%s%s",
+                     i == 0                   ? ": "
+                     : option->choices[i + 1] ? ", "
+                                              : " or ",
+                     option->choices[i]);
+    if (option->traits & OPTION_RESERVED)
+        strlist_addf(&parts, " (only %s)", option->initial);
+    else if (option->initial && option->argument)
+        strlist_addf(&parts, " (default: %s)", option->initial);
+    if (option->variable)
+        strlist_addf(&parts, " [%s]", option->variable);
+    return strlist_join(&parts, "");
+}
+
+static void print_option(const Option *option)
+{
+    AUTO_FREE char *text = describe(option);
+    AUTO_STRLIST StrList words = {0};
+    int column = printf("  %s %s", option->flag, option->argument ? option->argument : "");
+
+    strlist_split(&words, text, " ");
+    for (size_t i = 0; i < words.count; i++) {
+        if (column + 1 + (int)strlen(words.items[i]) > LINE_WIDTH) {
+            printf("\n");
+            column = 0;
+        }
+        column +=
+            printf("%*s%s", column < TEXT_COLUMN ? TEXT_COLUMN - column : 1, "", words.items[i]);
+    }
+    printf("\n");
+}
+
+static void print_options(void)
+{
+    static const char *const sections[][2] = {
+        {"filesystem.", "Files"},  {"network.", "Network"},      {"limits.", "Limits"},
+        {"timeouts.", "Timeouts"}, {"seccomp.", "System calls"},
+    };
+    size_t next = 0;
+
+    printf("\nGeneral:\n");
+    for (const Option *option = options; option < options + option_count; option++) {
+        if (next < ARRAY_LEN(sections) && text_starts_with(option->key, sections[next][0]))
+            printf("\n%s:\n", sections[next++][1]);
+        if (option->flag && option->help)
+            print_option(option);
+    }
+    printf("\nRepeat an option to give it several values. A SIZE is like 512M or 1.5G, and a\n"
+           "TIME like 500ms, 10s or 5m; 'unlimited' lifts a limit or a timeout.\n"
+           "A name in [ ] is an environment variable for the option.\n");
+}
+
+void help_print(const char *command)
+{
+    for (size_t i = 0; command && i < ARRAY_LEN(commands); i++) {
+        if (!text_equal(command, commands[i].name))
+            continue;
+        printf("Usage: %s\n\n%s", commands[i].usage, commands[i].details);
+        if (commands[i].takes_policy)
+            print_options();
+        return;
+    }
+    print_general();
+}
