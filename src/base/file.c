@@ -180,3 +180,25 @@ int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err)
     *ret_fd = take_fd(&fd);
     return 0;
 }
+
+int close_fds_except(int keep)
+{
+    AUTO_STRLIST StrList open_fds = {0};
+    Error failure;
+
+    if ((keep <= 3 || syscall(SYS_close_range, 3, keep - 1, 0) == 0) &&
+        syscall(SYS_close_range, keep < 3 ? 3 : keep + 1, ~0U, 0) == 0)
+        return 0;
+    /* Older containers' seccomp profiles refuse close_range. */
+    if (dir_list(AT_FDCWD, "/proc/self/fd", 1 << 20, &open_fds, &failure) < 0) {
+        errno = failure.code;
+        return -1;
+    }
+    for (size_t i = 0; i < open_fds.count; i++) {
+        int fd = (int)strtol(open_fds.items[i], NULL, 10);
+
+        if (fd >= 3 && fd != keep)
+            close_fd(&fd);
+    }
+    return 0;
+}

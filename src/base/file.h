@@ -36,3 +36,6 @@ int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, E
 
 /* An unnamed file that holds `bytes`, positioned at its start. */
 int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err);
+
+/* Closes every descriptor from 3 up, but `keep`. Returns 0, or -1 and errno. */
+int close_fds_except(int keep);

@@ -5,7 +5,9 @@ base_libc_sources = files(
   'error.c',
   'fdpass.c',
   'file.c',
+  'mount.c',
   'path.c',
+  'process.c',
   'strlist.c',
   'text.c',
 )

@@ -81,3 +81,19 @@ void strlist_clear(StrList *list)
     free(list->items);
     *list = (StrList){0};
 }
+
+char *strlist_pack(const StrList *list, size_t *ret_size)
+{
+    size_t size = 0;
+
+    for (size_t i = 0; i < list->count; i++)
+        size += strlen(list->items[i]) + 1;
+
+    char *packed = xcalloc(size, 1);
+    char *end = packed;
+
+    for (size_t i = 0; i < list->count; i++)
+        end = stpcpy(end, list->items[i]) + 1;
+    *ret_size = size;
+    return packed;
+}

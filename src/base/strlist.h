@@ -17,6 +17,10 @@ void strlist_add_once(StrList *list, const char *text);
 /* Adds each non-empty piece of `text`, split at any of `separators`. */
 void strlist_split(StrList *list, const char *text, const char *separators);
 char *strlist_join(const StrList *list, const char *separator);
+
+/* The strings one after another, each with its NUL. */
+char *strlist_pack(const StrList *list, size_t *ret_size);
+
 bool strlist_has(const StrList *list, const char *text);
 void strlist_sort(StrList *list);
 void strlist_clear(StrList *list);

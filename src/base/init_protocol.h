@@ -1,0 +1,107 @@
+/* What the supervisor and mcpcage-init say to each other over their control socket.
+ *
+ *   supervisor                            init
+ *   InitSettings, with INIT_FD_*   ->     checks the sandbox from inside
+ *                                  <-     READY with READY_FD_*, or FAILED
+ *   GO                             ->     starts the server
+ *                                  <-     STARTED, or FAILED
+ *   SIGNAL_*                       ->
+ *                                  <-     EXITED
+ *
+ * Init exits when the socket closes, and as it is PID 1 the kernel then kills the whole tree.
+ * Both programs come from one build, which INIT_PROTOCOL_VERSION and the sizes confirm. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+    INIT_PROTOCOL_VERSION = 1
+};
+enum {
+    SANDBOX_ID = 1000
+}; /* The server's uid and gid. */
+
+/* Nothing that a user wrote travels in arguments or variables, where other users could read it. */
+enum {
+    INIT_FD_INPUT,
+    INIT_FD_OUTPUT,
+    INIT_FD_ERRORS,
+    INIT_FD_ARGV, /* Strings, each with its NUL. */
+    INIT_FD_ENV,
+    INIT_FD_PATHS,
+    INIT_FD_EXPECTED, /* One InitExpected for each of those paths. */
+    INIT_FD_SECCOMP,  /* A BPF program. */
+    INIT_FD_COUNT,
+};
+
+enum {
+    READY_FD_PROC,
+    READY_FD_TMP,
+    READY_FD_SHM,
+    READY_FD_NETWORK,
+    READY_FD_MOUNTS,
+    READY_FD_COUNT
+};
+
+#define INIT_NAMESPACES                                     \
+    {                                                       \
+        "user", "mnt", "pid", "ipc", "uts", "cgroup", "net" \
+    }
+enum {
+    INIT_NAMESPACE_COUNT = 7
+};
+
+typedef struct {
+    uint32_t version;
+    uint64_t host_namespaces[INIT_NAMESPACE_COUNT]; /* Inodes to differ from; 0 for a shared one. */
+    uint64_t open_files;
+    int nice;
+    int landlock_abi;
+    bool owns_devices; /* The server is the host's root, so /dev's nodes must be read-only. */
+    char executable[PATH_MAX];
+    char cwd[PATH_MAX];
+} InitSettings;
+
+typedef enum {
+    EXPECT_READ_ONLY = 1 << 0, /* The mount is read-only. */
+    EXPECT_OTHER = 1 << 1,     /* The file is not the one given: it has been covered. */
+    ALLOW_READ = 1 << 2,       /* These are for Landlock. */
+    ALLOW_WRITE = 1 << 3,
+    ALLOW_DEVICES = 1 << 4,
+    ALLOW_SOCKETS = 1 << 5,
+} InitPathFlags;
+
+typedef struct {
+    uint64_t device, inode; /* 0 for any. */
+    uint64_t max_size;      /* Of its file system; 0 for any. */
+    uint64_t flags;
+} InitExpected;
+
+typedef enum {
+    INIT_GO,
+    INIT_SIGNAL_SERVER,
+    INIT_SIGNAL_GROUP, /* The server's process group, as a terminal would. */
+    INIT_SIGNAL_TREE,
+} InitOrderKind;
+
+typedef struct {
+    InitOrderKind kind;
+    int signal;
+} InitOrder;
+
+typedef enum {
+    INIT_READY,
+    INIT_STARTED,
+    INIT_FAILED,
+    INIT_EXITED
+} InitReportKind;
+
+typedef struct {
+    InitReportKind kind;
+    int status; /* FAILED: what `run` exits with. EXITED: the server's wait status. */
+    Error error;
+} InitReport;

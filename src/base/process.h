@@ -1,0 +1,10 @@
+#pragma once
+
+#include <sys/types.h>
+
+/* A descriptor that becomes readable when `pid` ends. Returns -1 and errno on failure. */
+int process_open(pid_t pid);
+
+/* Waits for a child of ours to end, and reaps it. After `timeout_ms` it is killed, along with the
+ * process group that it leads, if any. One that even then stays, stuck in the kernel, is left. */
+void process_reap(pid_t child, int timeout_ms);

@@ -1,0 +1,130 @@
+#include "plan/plan.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "plan/planner.h"
+
+enum {
+    MAX_NAMED_FILE = 4 << 20
+};
+
+/* Grants come before everything that is inferred, which gives way to them. Guards come after
+ * everything that shows a host path, and the unsafe check judges what is then still in sight. */
+static int (*const STEPS[])(Planner *, Error *) = {
+    plan_identity, plan_territory,   plan_system,  plan_state, plan_grants,
+    plan_tools,    plan_environment, plan_command, plan_etc,   plan_certificates,
+    plan_walls,    plan_guards,      plan_unsafe,  plan_cwd,   plan_layout,
+};
+
+void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    for (size_t i = 0; i < plan->remarks.count; i++)
+        if (text_equal(plan->remarks.items[i].text, text))
+            return;
+    *LIST_APPEND(&plan->remarks) = (Remark){.level = level, .text = TAKE_PTR(text)};
+}
+
+void planner_show(Planner *planner, const Resolved *path, MountRole role, const char *why)
+{
+    mounts_add_way(planner->mounts, path, role);
+    if (mounts_show_in_place(planner->mounts, path->real))
+        return;
+
+    const Mount *taken = mounts_at(planner->mounts, path->real);
+    Mount mount = mount_of(path, role, why);
+
+    if (taken && taken->role == ROLE_GRANT)
+        return;
+    if (taken && taken->role == ROLE_STATE)
+        plan_remark(planner->plan, REMARK_NOTE, "%s shows %s, in place of the server's own folder",
+                    path->real, why);
+    mounts_put(planner->mounts, &mount);
+}
+
+int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err)
+{
+    AUTO_RESOLVED Resolved file = {0};
+    struct stat status;
+
+    if (resolve_trusted(planner->territory, path, &file, err) < 0)
+        return -1;
+
+    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, file.real, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_errno(err, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, EINVAL, "%s is not a regular file", path);
+    if (fd_read_all(fd, MAX_NAMED_FILE, ret_text, ret_size, err) < 0)
+        return error_wrap(err, "cannot read %s", path);
+    strlist_add(&planner->trusted, file.real);
+    return 0;
+}
+
+static void planner_clear(Planner *planner)
+{
+    free(planner->home);
+    free(planner->caller_cwd);
+    strlist_clear(&planner->granted);
+    strlist_clear(&planner->searched);
+    strlist_clear(&planner->trusted);
+    strlist_clear(&planner->sockets);
+}
+
+int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
+{
+    Plan *plan = xcalloc(1, sizeof *plan);
+    __attribute__((cleanup(planner_clear))) Planner planner = {
+        .plan = plan,
+        .policy = policy,
+        .mounts = &plan->mounts,
+        .territory = &plan->territory,
+        .caller_cwd = getcwd(NULL, 0),
+        .failure_status = EXIT_REFUSED,
+    };
+
+    plan->policy = policy;
+    for (size_t i = 0; i < ARRAY_LEN(STEPS); i++) {
+        if (STEPS[i](&planner, err) < 0) {
+            *ret_status = planner.failure_status;
+            plan_free(plan);
+            return -1;
+        }
+    }
+    *ret = plan;
+    return 0;
+}
+
+void plan_free(Plan *plan)
+{
+    if (!plan)
+        return;
+    free(plan->executable);
+    strlist_clear(&plan->argv);
+    variables_clear(&plan->env);
+    free(plan->cwd);
+    free(plan->user_name);
+    free(plan->home);
+    mounts_clear(&plan->mounts);
+    strlist_clear(&plan->territory.writable);
+    free(plan->territory.store);
+    strlist_clear(&plan->to_remember);
+    strlist_clear(&plan->own_folders);
+    strlist_clear(&plan->unguarded);
+    free(plan->bwrap);
+    seccomp_filter_clear(&plan->seccomp);
+    for (size_t i = 0; i < plan->remarks.count; i++)
+        free(plan->remarks.items[i].text);
+    free(plan->remarks.items);
+    free(plan);
+}

@@ -1,0 +1,74 @@
+/* The policy, resolved against this host. Making a plan reads the disk and changes nothing. */
+#pragma once
+
+#include "base/error.h"
+#include "plan/mounts.h"
+#include "plan/seccomp.h"
+#include "policy/policy.h"
+
+#define SANDBOX_INIT_PATH "/.mcpcage-init"
+#define SANDBOX_WORKSPACE "/workspace"
+
+typedef enum {
+    REMARK_NOTE,    /* For `explain`. */
+    REMARK_WARNING, /* Also shown and logged at each start. */
+    REMARK_UNSAFE,  /* A warning about what allowUnsafe let through. */
+} RemarkLevel;
+
+typedef struct {
+    RemarkLevel level;
+    char *text;
+} Remark;
+
+typedef struct {
+    Remark *items;
+    size_t count;
+} Remarks;
+
+typedef struct {
+    char *name;
+    char *value;
+    char *origin;
+    bool is_doubtful; /* A server could have written the value. */
+} Variable;
+
+typedef struct {
+    Variable *items;
+    size_t count;
+} Variables;
+
+typedef struct {
+    const Policy *policy;
+
+    char *executable;
+    StrList argv;
+    Variables env;
+    char *cwd;
+
+    char *user_name;
+    char *home;     /* Where the server's own home is mounted. */
+    uid_t host_uid; /* Who the server is on the host. */
+    gid_t host_gid;
+    bool changes_user;
+    bool owns_devices; /* It is root, and so the owner of the nodes in /dev. */
+
+    Mounts mounts;       /* Sorted. */
+    Territory territory; /* With the real path of the store. */
+    StrList to_remember; /* Write grants that the store must record before the server runs. */
+    StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
+    StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
+
+    char *bwrap;
+    int landlock_abi; /* 0 where Landlock is not used. */
+    SeccompFilter seccomp;
+
+    Remarks remarks;
+} Plan;
+
+/* `policy` must outlive the plan. On failure, `ret_status` is what `run` exits with. */
+int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err);
+void plan_free(Plan *plan);
+
+/* Adds a remark, unless the plan has it already. */
+void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

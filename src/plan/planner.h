@@ -1,0 +1,45 @@
+/* The steps of plan_make, in their order, and what they share. Private to this folder. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct {
+    Plan *plan;
+    const Policy *policy;
+    Mounts *mounts;
+    const Territory *territory;
+    char *home;       /* Real path of the caller's home folder. */
+    char *caller_cwd; /* NULL if it has been deleted. */
+    StrList granted;  /* Real paths that the policy names. */
+    StrList searched; /* Real folders to search for credentials and protected files. */
+    StrList trusted;  /* Real files that decide later runs, so the server must not change them. */
+    StrList sockets;  /* Engine sockets that the search came across. */
+    bool needs_cwd;
+    int failure_status;
+} Planner;
+
+int plan_identity(Planner *planner, Error *err);
+int plan_territory(Planner *planner, Error *err);
+int plan_system(Planner *planner, Error *err);
+int plan_state(Planner *planner, Error *err);
+int plan_grants(Planner *planner, Error *err);
+int plan_tools(Planner *planner, Error *err);
+int plan_environment(Planner *planner, Error *err);
+int plan_command(Planner *planner, Error *err);
+int plan_etc(Planner *planner, Error *err);
+int plan_certificates(Planner *planner, Error *err);
+int plan_walls(Planner *planner, Error *err);
+int plan_guards(Planner *planner, Error *err);
+int plan_unsafe(Planner *planner, Error *err);
+int plan_cwd(Planner *planner, Error *err);
+int plan_layout(Planner *planner, Error *err);
+
+/* Shows a path read-only, with the way to it, unless it is in sight already. */
+void planner_show(Planner *planner, const Resolved *path, MountRole role, const char *why);
+
+/* Reads a file that the policy names, and keeps the server from changing it. */
+int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err);
+
+const Variable *variables_find(const Variables *variables, const char *name);
+void variables_set(Variables *variables, const char *name, const char *value, const char *origin);
+void variables_clear(Variables *variables);

@@ -1,0 +1,29 @@
+/* Finding the paths that need a guard even inside a grant. */
+#pragma once
+
+#include "base/strlist.h"
+
+enum {
+    SEARCH_DEPTH = 3,
+    SEARCH_FOLDERS = 5000,
+    SEARCH_ENTRIES = 200000
+};
+
+/* The paths may be links. */
+typedef struct {
+    StrList credentials; /* To be hidden. */
+    StrList runnable;    /* They make the host run code later: to be kept read-only. */
+    StrList absent;      /* The same, where there is no file to protect. */
+    StrList sockets;     /* Of container engines. */
+    StrList locked;      /* Folders that could not be searched, but that their owner can unlock. */
+} Sensitive;
+
+/* Adds the well-known places in the home folder and in /etc, whether or not they exist. */
+void sensitive_add_known(const char *home, Sensitive *found);
+
+/* Searches `folder` and SEARCH_DEPTH levels of folders below it, following no link. Returns false
+ * if there was more than it may look at. */
+bool sensitive_search(const char *folder, Sensitive *found);
+
+bool sensitive_is_engine_socket(const char *name);
+void sensitive_clear(Sensitive *found);

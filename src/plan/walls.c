@@ -1,0 +1,44 @@
+/* The kernel's further walls: seccomp, and as much of Landlock as this kernel has. */
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/landlock.h"
+#include "plan/planner.h"
+
+static void plan_landlock(Plan *plan)
+{
+    int offered = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_ASK_VERSION);
+
+    /* Version 1 forbids every move of a file between folders, which breaks ordinary servers. */
+    plan->landlock_abi = offered >= LANDLOCK_ABI_REFER ? offered : 0;
+    if (!plan->landlock_abi)
+        plan_remark(
+            plan, REMARK_NOTE,
+            "Landlock is not used, so the mounts alone guard the files: it needs Linux 5.19 "
+            "or later with Landlock switched on");
+    if (plan->landlock_abi < LANDLOCK_ABI_SCOPES && plan->policy->network.mode == NETWORK_FULL)
+        plan_remark(plan, REMARK_NOTE,
+                    "the host's abstract unix sockets are not blocked: in network mode full that "
+                    "needs Landlock 6 (Linux 6.12); --net none and --allow-host do block them");
+    if (plan->landlock_abi < LANDLOCK_ABI_UNIX_PATHS &&
+        plan->policy->filesystem.read.count + plan->policy->filesystem.write.count)
+        plan_remark(plan, REMARK_NOTE,
+                    "unix sockets inside granted folders are not blocked: that needs Landlock 9 "
+                    "(Linux 7.1)");
+}
+
+int plan_walls(Planner *planner, Error *err)
+{
+    const SeccompPolicy *policy = &planner->policy->seccomp;
+    Plan *plan = planner->plan;
+    AUTO_FREE char *profile = NULL;
+
+    plan_landlock(plan);
+    if (policy->profile && planner_read(planner, policy->profile, &profile, NULL, err) < 0)
+        return error_wrap(err, "cannot use the seccomp profile");
+    if (seccomp_filter_make(policy, profile, &plan->seccomp, err) < 0)
+        return -1;
+    for (size_t i = 0; i < plan->seccomp.warnings.count; i++)
+        plan_remark(plan, REMARK_WARNING, "%s", plan->seccomp.warnings.items[i]);
+    return 0;
+}
