@@ -1,0 +1,254 @@
+/* Removing a mount point would detach the mount in every copy of the server that runs. So each copy
+ * holds a shared lock, and whoever finds itself alone, at its start or its end, removes those in
+ * the record. A second lock keeps two copies from doing any of this at once. */
+#include "store/mountpoints.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define RECORD "mountpoints.json"
+
+enum {
+    RECORD_VERSION = 1,
+    MAX_RECORD = 4 << 20,
+    LOCK_TIMEOUT_MS = 30000
+};
+enum {
+    BYTE_WORKING,
+    BYTE_RUNNING
+};
+
+typedef struct {
+    const Plan *plan;
+    const Notifier *notifier;
+    json_t *made; /* Paths below the server's folder, parents first. */
+    bool has_grown;
+} Maker;
+
+static bool try_lock(const ServerStore *store, off_t byte, short type)
+{
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+
+    return fcntl(store->lock_fd, F_OFD_SETLK, &lock) == 0;
+}
+
+/* The kernel has no wait for a lock with a time limit. */
+static int begin_work(const ServerStore *store, Error *err)
+{
+    uint64_t deadline = clock_now_ms() + LOCK_TIMEOUT_MS;
+
+    while (!try_lock(store, BYTE_WORKING, F_WRLCK)) {
+        if ((errno != EAGAIN && errno != EACCES) || clock_now_ms() > deadline)
+            return error_errno(err, "cannot lock the server's folder");
+        (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    return 0;
+}
+
+/* A record that cannot be read costs a few empty folders, and so counts as empty. */
+static json_t *read_record(const ServerStore *store)
+{
+    AUTO_FREE char *text = NULL;
+    Error ignored;
+
+    if (file_read(store->fd, RECORD, MAX_RECORD, &text, NULL, &ignored) < 0)
+        return json_new_array();
+
+    AUTO_JSON json_t *record = json_loads(text, 0, NULL);
+    json_t *paths = json_object_get(record, "paths");
+
+    return json_is_array(paths) ? json_incref(paths) : json_new_array();
+}
+
+static int write_record(const ServerStore *store, json_t *paths, Error *err)
+{
+    AUTO_JSON json_t *record = json_new_object();
+
+    json_put(record, "version", json_integer(RECORD_VERSION));
+    json_put(record, "paths", json_incref(paths));
+
+    AUTO_FREE char *text = json_line(record);
+
+    return file_replace(store->fd, RECORD, text, strlen(text), err);
+}
+
+/* What the server has put something into is its own, and stays. */
+static void remove_if_empty(const ServerStore *store, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_CLOSE int folder = open_no_links(store->fd, parent, O_PATH | O_DIRECTORY, 0);
+    struct stat status;
+
+    if (folder < 0 || fstatat(folder, path_name(path), &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+    if (S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode) || status.st_size == 0)
+        (void)unlinkat(folder, path_name(path), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+static void sweep_if_alone(const ServerStore *store)
+{
+    if (!try_lock(store, BYTE_RUNNING, F_WRLCK))
+        return;
+
+    AUTO_JSON json_t *paths = read_record(store);
+
+    for (size_t i = json_array_size(paths); i-- > 0;)
+        if (json_is_string(json_array_get(paths, i)))
+            remove_if_empty(store, json_string_value(json_array_get(paths, i)));
+    (void)unlinkat(store->fd, RECORD, 0);
+}
+
+static bool fits(int folder, const char *name, const struct stat *status, mode_t type,
+                 const char *link)
+{
+    char content[PATH_MAX] = "";
+
+    if ((status->st_mode & S_IFMT) != type)
+        return false;
+    return !link ||
+           (readlinkat(folder, name, content, sizeof content - 1) > 0 && text_equal(content, link));
+}
+
+static int clear_away(const Maker *maker, int folder, const char *path, const struct stat *status,
+                      Error *err)
+{
+    const char *name = path_name(path);
+    AUTO_FREE char *aside =
+        xasprintf("%.200s.moved-%llu", name, (unsigned long long)status->st_ino);
+
+    if (S_ISLNK(status->st_mode)) {
+        if (unlinkat(folder, name, 0) < 0)
+            return error_errno(err, "cannot remove the link %s", path);
+        notify_text(maker->notifier, NOTICE_WARNING, "cleared",
+                    "removed the link %s, which the server had left in the way of a mount", path);
+        return 0;
+    }
+    if (renameat2(folder, name, folder, aside, RENAME_NOREPLACE) < 0)
+        return error_errno(err, "cannot move %s out of the way", path);
+    notify_text(maker->notifier, NOTICE_WARNING, "cleared",
+                "renamed the server's own %s to %s, since it was in the way of a mount", path,
+                aside);
+    return 0;
+}
+
+static int create(int folder, const char *name, mode_t type, const char *link)
+{
+    if (link)
+        return symlinkat(link, folder, name);
+    return type == S_IFDIR ? mkdirat(folder, name, 0700) : mknodat(folder, name, S_IFREG | 0600, 0);
+}
+
+/* `path` is below the server's folder, and its last component is in `folder`. */
+static int ensure(Maker *maker, int folder, const char *path, mode_t type, const char *link,
+                  Error *err)
+{
+    const Plan *plan = maker->plan;
+    const char *name = path_name(path);
+    struct stat status;
+
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (fits(folder, name, &status, type, link))
+            return 0;
+        if (clear_away(maker, folder, path, &status, err) < 0)
+            return -1;
+    }
+    if (create(folder, name, type, link) < 0 ||
+        (plan->changes_user &&
+         fchownat(folder, name, plan->host_uid, plan->host_gid, AT_SYMLINK_NOFOLLOW) < 0))
+        return error_errno(err, "cannot make %s", path);
+    json_push(maker->made, json_text(path));
+    maker->has_grown = true;
+    return 0;
+}
+
+/* Opens a folder on the way, and unlocks it if the server has taken its own rights away. */
+static int descend(int *folder, const char *path, Error *err)
+{
+    int inner = open_no_links(*folder, path_name(path), O_PATH | O_DIRECTORY, 0);
+    AUTO_FREE char *handle = xasprintf("/proc/self/fd/%d", inner);
+    struct stat status;
+
+    close_fd(folder);
+    *folder = inner;
+    if (inner < 0 || fstat(inner, &status) < 0 ||
+        ((status.st_mode & S_IRWXU) != S_IRWXU &&
+         chmod(handle, (status.st_mode & ACCESSPERMS) | S_IRWXU) < 0))
+        return error_errno(err, "cannot enter %s", path);
+    return 0;
+}
+
+static int make_one(Maker *maker, const ServerStore *store, const Mount *state, const Mount *mount,
+                    Error *err)
+{
+    const char *top = path_name(state->source);
+    AUTO_FREE char *path = path_join(top, path_below(mount->target, state->target));
+    AUTO_CLOSE int folder = open_no_links(store->fd, top, O_PATH | O_DIRECTORY, 0);
+
+    if (folder < 0)
+        return error_errno(err, "cannot enter %s", top);
+    for (char *end = path + strlen(top); (end = strchr(end + 1, '/'));) {
+        AUTO_FREE char *parent = xstrndup(path, (size_t)(end - path));
+
+        if (ensure(maker, folder, parent, S_IFDIR, NULL, err) < 0 ||
+            descend(&folder, parent, err) < 0)
+            return -1;
+    }
+    if (mount->kind == MOUNT_LINK)
+        return ensure(maker, folder, path, S_IFLNK, mount->source, err);
+    return ensure(maker, folder, path, mount->is_folder ? S_IFDIR : S_IFREG, NULL, err);
+}
+
+static int make_all(const ServerStore *store, const Plan *plan, const Notifier *notifier,
+                    Error *err)
+{
+    AUTO_JSON json_t *made = read_record(store);
+    Maker maker = {.plan = plan, .notifier = notifier, .made = made};
+    int result = 0;
+    Error later;
+
+    for (size_t i = 0; result == 0 && i < plan->mounts.count; i++) {
+        const Mount *holder = mounts_holder(&plan->mounts, plan->mounts.items[i].target);
+
+        if (holder && holder->role == ROLE_STATE)
+            result = make_one(&maker, store, holder, &plan->mounts.items[i], err);
+    }
+    if (maker.has_grown && write_record(store, made, result == 0 ? err : &later) < 0)
+        return -1;
+    return result;
+}
+
+int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
+                     Error *err)
+{
+    if (begin_work(store, err) < 0)
+        return -1;
+    sweep_if_alone(store);
+
+    int result = try_lock(store, BYTE_RUNNING, F_RDLCK)
+                     ? make_all(store, plan, notifier, err)
+                     : error_errno(err, "cannot lock the server's folder");
+
+    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
+    return result;
+}
+
+void mountpoints_release(const ServerStore *store)
+{
+    Error ignored; /* The next start sweeps what is left. */
+
+    if (begin_work(store, &ignored) < 0)
+        return;
+    sweep_if_alone(store);
+    (void)try_lock(store, BYTE_RUNNING, F_UNLCK);
+    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
+}

@@ -1,0 +1,149 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "store/mountpoints.h"
+
+enum {
+    RECORD_VERSION = 1,
+    MAX_OWNED_DEPTH = 200
+};
+
+static int open_folders(const char *path, const char *name, ServerStore *store, Error *err)
+{
+    AUTO_CLOSE int servers = -1;
+
+    if (dir_ensure_path(path, 0700, err) < 0)
+        return -1;
+    store->root_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (store->root_fd < 0)
+        return error_errno(err, "cannot open it");
+    if (dir_ensure_beneath(store->root_fd, "servers", 0700, &servers, err) < 0 ||
+        dir_ensure_beneath(servers, name, 0700, &store->fd, err) < 0)
+        return -1;
+    store->lock_fd = open_no_links(store->fd, "lock", O_RDWR | O_CREAT, 0600);
+    return store->lock_fd < 0 ? error_errno(err, "cannot write in servers/%s", name) : 0;
+}
+
+static int blame_store(const char *path, Error *err)
+{
+    error_wrap(err, "cannot use the store at %s", path);
+    return error_mend(err, "make it writable, or choose another folder with --store or "
+                           "MCP_PACKAGE_STORE_DIR");
+}
+
+int store_open(const char *path, const char *name, ServerStore *ret, Error *err)
+{
+    ServerStore store = SERVER_STORE_NONE;
+
+    if (open_folders(path, name, &store, err) < 0) {
+        close_fd(&store.root_fd);
+        close_fd(&store.fd);
+        return blame_store(path, err);
+    }
+    *ret = store;
+    return 0;
+}
+
+static int remember_writable(const ServerStore *store, const char *path, Error *err)
+{
+    AUTO_FREE char *name = territory_record_name(path);
+    AUTO_FREE char *folder_name = path_parent(name);
+    AUTO_JSON json_t *record = json_new_object();
+    AUTO_CLOSE int folder = -1;
+
+    if (faccessat(store->root_fd, name, F_OK, 0) == 0)
+        return 0;
+    json_put(record, "version", json_integer(RECORD_VERSION));
+    json_put(record, "path", json_text(path));
+
+    AUTO_FREE char *text = json_line(record);
+
+    if (dir_ensure_beneath(store->root_fd, folder_name, 0700, &folder, err) < 0)
+        return -1;
+    return file_replace(folder, path_name(name), text, strlen(text), err);
+}
+
+/* Children first, so that a run that is cut short leaves the top for the next one to notice. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_OWNED_DEPTH.
+static int hand_over(int folder, const Plan *plan, unsigned depth, Error *err)
+{
+    AUTO_STRLIST StrList names = {0};
+
+    if (depth > MAX_OWNED_DEPTH)
+        return error_set(err, ELOOP, "its folders are nested more than %d deep", MAX_OWNED_DEPTH);
+    if (dir_list(folder, ".", 1 << 24, &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        AUTO_CLOSE int inner = open_no_links(folder, name, O_RDONLY | O_DIRECTORY, 0);
+
+        if (inner >= 0 && hand_over(inner, plan, depth + 1, err) < 0)
+            return -1;
+        if (inner < 0 &&
+            fchownat(folder, name, plan->host_uid, plan->host_gid, AT_SYMLINK_NOFOLLOW) < 0)
+            return error_errno(err, "cannot change the owner of %s", name);
+    }
+    if (fchown(folder, plan->host_uid, plan->host_gid) < 0)
+        return error_errno(err, "cannot change a folder's owner");
+    return 0;
+}
+
+static int prepare_state(const ServerStore *store, const Plan *plan, Mount *state, Error *err)
+{
+    const char *name = path_name(state->source);
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+
+    /* The server may have changed the mode of its own folder, even to 0. It cannot have put a link
+     * in its place, since it never sees the folder above. */
+    if (fstatat(store->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode) &&
+        (status.st_mode & ALLPERMS) != 0700 && fchmodat(store->fd, name, 0700, 0) < 0)
+        return error_errno(err, "cannot set the mode of '%s'", name);
+    if (dir_ensure_beneath(store->fd, name, 0700, &fd, err) < 0)
+        return -1;
+    if (fstat(fd, &status) < 0)
+        return error_errno(err, "cannot look at '%s'", name);
+    if (geteuid() == 0 && status.st_uid != plan->host_uid && hand_over(fd, plan, 0, err) < 0)
+        return error_wrap(err, "cannot give '%s' to the user %u", name, plan->host_uid);
+    state->device = status.st_dev;
+    state->inode = status.st_ino;
+    return 0;
+}
+
+static int prepare_store(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+{
+    for (size_t i = 0; i < plan->to_remember.count; i++)
+        if (remember_writable(store, plan->to_remember.items[i], err) < 0)
+            return -1;
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        if (plan->mounts.items[i].role == ROLE_STATE &&
+            prepare_state(store, plan, &plan->mounts.items[i], err) < 0)
+            return -1;
+    return mountpoints_make(store, plan, notifier, err);
+}
+
+int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+{
+    for (size_t i = 0; i < plan->own_folders.count; i++)
+        if (dir_ensure_path(plan->own_folders.items[i], 0700, err) < 0)
+            return error_wrap(err, "mcpcage's own folder must exist in order to be hidden");
+    if (prepare_store(store, plan, notifier, err) < 0)
+        return blame_store(plan->territory.store, err);
+    return 0;
+}
+
+void store_close(ServerStore *store)
+{
+    if (store->lock_fd >= 0)
+        mountpoints_release(store);
+    close_fd(&store->lock_fd);
+    close_fd(&store->fd);
+    close_fd(&store->root_fd);
+}
