@@ -1,0 +1,104 @@
+#include <fcntl.h>
+
+#include "backend/backend.h"
+#include "backend/bubblewrap_args.h"
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static bool setting_is(const char *path, const char *value)
+{
+    AUTO_FREE char *text = NULL;
+    Error ignored;
+
+    return file_read(AT_FDCWD, path, 64, &text, NULL, &ignored) == 0 && text_equal(text, value);
+}
+
+static int check(const Plan *plan, Error *err)
+{
+    if (setting_is("/proc/sys/user/max_user_namespaces", "0\n")) {
+        error_set(err, EPERM,
+                  "this host has user namespaces switched off, and bubblewrap needs them");
+        return error_mend(err, "run 'sudo sysctl user.max_user_namespaces=15000'");
+    }
+    (void)plan; /* bubblewrap can enforce every plan. */
+    return 0;
+}
+
+static int exec_bwrap(void *context, int control, Error *err)
+{
+    Stage *stage = context;
+    AUTO_STRLIST StrList options = {0};
+    AUTO_STRLIST StrList argv = {0};
+    char *no_variables[] = {NULL};
+    int options_fd = -1;
+    size_t size = 0;
+
+    if (stage_begin(stage, err) < 0 || bubblewrap_args(stage, &options, err) < 0)
+        return -1;
+
+    /* The options go through a file, since they list the user's paths, and can be very many. */
+    AUTO_FREE char *packed = strlist_pack(&options, &size);
+
+    if (memory_file(packed, size, &options_fd, err) < 0 || stage_finish(stage, err) < 0)
+        return -1;
+    strlist_add(&argv, "bwrap");
+    strlist_add(&argv, "--args");
+    strlist_addf(&argv, "%d", options_fd);
+    strlist_add(&argv, "--");
+    strlist_add(&argv, SANDBOX_INIT_PATH);
+    strlist_addf(&argv, "%d", control);
+    if (fcntl(options_fd, F_SETFD, 0) == 0)
+        execve(stage->plan->bwrap, argv.items, no_variables);
+    return error_errno(err, "cannot run %s", stage->plan->bwrap);
+}
+
+static int diagnose(Error *err)
+{
+    static const struct {
+        const char *symptom;
+        const char *mend;
+    } known[] = {
+        {"uid map", NULL},
+        {"RTM_NEWADDR", NULL},
+        {"mount proc", "parts of /proc are masked here, as in a container: start it with "
+                       "--security-opt systempaths=unconfined"},
+        {"namespace", "allow user namespaces: 'sudo sysctl kernel.unprivileged_userns_clone=1', or "
+                      "in a container, seccomp and AppArmor profiles that allow them"},
+    };
+    static const char apparmor[] =
+        "AppArmor keeps bwrap from using user namespaces: install its profile with 'sudo apt "
+        "install apparmor-profiles && sudo cp "
+        "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo "
+        "apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict'";
+
+    error_mend(err, "check that bwrap is the real bubblewrap, and that 'bwrap --unshare-all "
+                    "--ro-bind / / true' works");
+    for (size_t i = ARRAY_LEN(known); i-- > 0;)
+        if (strstr(err->message, known[i].symptom))
+            error_mend(err, "%s", known[i].mend ?: apparmor);
+    return error_wrap(err, "bubblewrap could not make the sandbox, so nothing was run");
+}
+
+static int start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *err)
+{
+    Stage stage = {.plan = plan};
+
+    notify_step(&launch->notifier, "starting %s with %zu mounts", plan->bwrap, plan->mounts.count);
+    if (sandbox_spawn(plan, launch, exec_bwrap, &stage, ret, err) == 0)
+        return 0;
+    if (err->code != ECHILD)
+        return -1;
+    /* Trying is cheaper than asking each bubblewrap for its version first. */
+    if (!strcasestr(err->message, "option") && !strstr(err->message, "--"))
+        return diagnose(err);
+    notify_step(&launch->notifier, "this bubblewrap is old (%s), so mcpcage mounts /tmp itself",
+                err->message);
+    stage.makes_tmpfs = true;
+    if (sandbox_spawn(plan, launch, exec_bwrap, &stage, ret, err) == 0)
+        return 0;
+    return err->code == ECHILD ? diagnose(err) : -1;
+}
+
+const Backend BUBBLEWRAP_BACKEND = {.name = "bubblewrap", .check = check, .start = start};

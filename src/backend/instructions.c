@@ -1,0 +1,132 @@
+#include "backend/instructions.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/fdpass.h"
+#include "base/file.h"
+#include "base/init_protocol.h"
+#include "base/text.h"
+
+typedef struct {
+    InitExpected *items;
+    size_t count;
+    StrList paths;
+} Expectations;
+
+static void expectations_clear(Expectations *all)
+{
+    free(all->items);
+    strlist_clear(&all->paths);
+}
+
+static void expect(Expectations *all, const char *path, InitExpected expected)
+{
+    *LIST_APPEND(all) = expected;
+    strlist_add(&all->paths, path);
+}
+
+static InitExpected expectation_of(const Mount *mount)
+{
+    InitExpected expected = {.flags = mount->writable ? ALLOW_WRITE : EXPECT_READ_ONLY};
+
+    if (mount->kind == MOUNT_BIND || mount->kind == MOUNT_MASK) {
+        expected.device = mount->device;
+        expected.inode = mount->inode;
+    }
+    expected.flags |= mount->kind == MOUNT_MASK ? EXPECT_OTHER : ALLOW_READ;
+    expected.flags |= mount->kind == MOUNT_DEV ? ALLOW_DEVICES : 0;
+    expected.flags |= mount->opens_sockets ? ALLOW_SOCKETS : 0;
+    expected.max_size = mount->size == UNLIMITED ? 0 : mount->size;
+    return expected;
+}
+
+static void list_expectations(const Plan *plan, Expectations *all)
+{
+    expect(all, "/", (InitExpected){.flags = EXPECT_READ_ONLY});
+    for (size_t i = 0; i < plan->mounts.count; i++) {
+        const Mount *mount = &plan->mounts.items[i];
+
+        if (mount->kind != MOUNT_LINK && mount->kind != MOUNT_FOLDER)
+            expect(all, mount->target, expectation_of(mount));
+    }
+}
+
+static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
+{
+    static const char *const names[] = INIT_NAMESPACES;
+    const Policy *policy = plan->policy;
+
+    settings->version = INIT_PROTOCOL_VERSION;
+    settings->open_files = policy->limits.open_files;
+    settings->nice = policy->limits.nice;
+    settings->landlock_abi = plan->landlock_abi;
+    settings->owns_devices = plan->owns_devices;
+    if (!text_copy(settings->executable, sizeof settings->executable, plan->executable) ||
+        !text_copy(settings->cwd, sizeof settings->cwd, plan->cwd))
+        return error_set(err, ENAMETOOLONG, "the path of the command or its folder is too long");
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        AUTO_FREE char *path = xasprintf("/proc/self/ns/%s", names[i]);
+        struct stat own;
+
+        if (text_equal(names[i], "net") && policy->network.mode == NETWORK_FULL)
+            continue;
+        if (stat(path, &own) < 0)
+            return error_errno(err, "this kernel has no %s namespaces: %s", names[i], path);
+        settings->host_namespaces[i] = own.st_ino;
+    }
+    return 0;
+}
+
+static int attach_bytes(Attachments *parts, const void *bytes, size_t size, Error *err)
+{
+    if (memory_file(bytes, size, &parts->fds[parts->count], err) < 0)
+        return -1;
+    parts->count++;
+    return 0;
+}
+
+static int attach_strings(Attachments *parts, const StrList *list, Error *err)
+{
+    size_t size = 0;
+    AUTO_FREE char *packed = strlist_pack(list, &size);
+    int result = attach_bytes(parts, packed, size, err);
+
+    explicit_bzero(packed, size);
+    return result;
+}
+
+static int attach_all(const Plan *plan, const int stdio[3], Attachments *parts, Error *err)
+{
+    __attribute__((cleanup(expectations_clear))) Expectations expected = {0};
+    AUTO_STRLIST StrList env = {0};
+
+    for (; parts->count <= INIT_FD_ERRORS; parts->count++) {
+        parts->fds[parts->count] = fcntl(stdio[parts->count], F_DUPFD_CLOEXEC, 0);
+        if (parts->fds[parts->count] < 0)
+            return error_errno(err, "cannot pass on the server's pipes");
+    }
+    for (size_t i = 0; i < plan->env.count; i++)
+        strlist_addf(&env, "%s=%s", plan->env.items[i].name, plan->env.items[i].value);
+    list_expectations(plan, &expected);
+
+    /* In the order of INIT_FD_*. */
+    if (attach_strings(parts, &plan->argv, err) < 0 || attach_strings(parts, &env, err) < 0 ||
+        attach_strings(parts, &expected.paths, err) < 0 ||
+        attach_bytes(parts, expected.items, expected.count * sizeof(InitExpected), err) < 0)
+        return -1;
+    return attach_bytes(parts, plan->seccomp.bpf, plan->seccomp.size, err);
+}
+
+int instructions_send(const Plan *plan, const int stdio[3], int control, Error *err)
+{
+    __attribute__((cleanup(attachments_close))) Attachments parts = {0};
+    AUTO_FREE InitSettings *settings = xcalloc(1, sizeof *settings);
+
+    if (fill_settings(plan, settings, err) < 0 || attach_all(plan, stdio, &parts, err) < 0)
+        return -1;
+    if (fdpass_send(control, settings, sizeof *settings, parts.fds, parts.count) < 0)
+        return error_errno(err, "cannot instruct the sandbox");
+    return 0;
+}

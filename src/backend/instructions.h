@@ -1,0 +1,6 @@
+#pragma once
+
+#include "plan/plan.h"
+
+/* Sends init its settings, what to check, and what to start. See base/init_protocol.h. */
+int instructions_send(const Plan *plan, const int stdio[3], int control, Error *err);

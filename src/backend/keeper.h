@@ -1,0 +1,24 @@
+/* Puts guards back.
+ *
+ * A guard is a mount on a file, and the kernel drops it when the host replaces that file, as git
+ * does with .git/config and editors do with everything. The keeper is a process that sits in the
+ * sandbox's mount namespace, outside its PID namespace, and mounts the guard again on the new file.
+ * It reads nothing from the server. */
+#pragma once
+
+#include "backend/sandbox.h"
+
+typedef struct {
+    pid_t pid; /* 0 where there is no keeper. */
+    int fd;    /* Readable when there is news. */
+} Keeper;
+
+#define KEEPER_NONE ((Keeper){.fd = -1})
+
+/* Call it before the server starts. Starts nothing for a plan without guards. */
+int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *err);
+
+/* Gives the guard that was put back. On failure a guard is off, and the server must be ended. */
+int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, Error *err);
+
+void keeper_end(Keeper *keeper);

@@ -1,0 +1,149 @@
+#include "backend/stage.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/statvfs.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/mount.h"
+#include "base/path.h"
+
+static int enter_user_namespace(Error *err)
+{
+    AUTO_FREE char *uid_map = xasprintf("%u %u 1", geteuid(), geteuid());
+    AUTO_FREE char *gid_map = xasprintf("%u %u 1", getegid(), getegid());
+
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        return error_errno(err, "cannot make a user namespace");
+    if (file_write_existing(AT_FDCWD, "/proc/self/setgroups", "deny", err) < 0 ||
+        file_write_existing(AT_FDCWD, "/proc/self/uid_map", uid_map, err) < 0)
+        return -1;
+    return file_write_existing(AT_FDCWD, "/proc/self/gid_map", gid_map, err);
+}
+
+static int enter_namespace(const Plan *plan, Error *err)
+{
+    if (unshare(CLONE_NEWNS) < 0) {
+        if (plan->changes_user) {
+            error_errno(err, "--user needs a mount namespace, and making one failed");
+            return error_mend(err, "give mcpcage CAP_SYS_ADMIN, or start it as that user");
+        }
+        if (enter_user_namespace(err) < 0)
+            return error_mend(err, "allow user namespaces; in a container, its seccomp and "
+                                   "AppArmor profiles must allow them too");
+    }
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return error_errno(err, "cannot keep mounts from reaching the host");
+    return 0;
+}
+
+static int seal_devices(Error *err)
+{
+    /* In a container, each node may be a mount of its own. */
+    static const char *const paths[] = {
+        "/dev", "/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero",
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+        struct statvfs status;
+
+        if (statvfs(paths[i], &status) < 0 || (status.f_flag & ST_RDONLY))
+            continue;
+        if (mount_make_read_only(paths[i], 0) < 0 &&
+            (mount(paths[i], paths[i], NULL, MS_BIND | MS_REC, NULL) < 0 ||
+             mount_make_read_only(paths[i], 0) < 0))
+            return error_errno(err, "cannot protect %s", paths[i]);
+    }
+    return 0;
+}
+
+static bool can_be_covered(const Plan *plan, const char *folder)
+{
+    struct stat status;
+
+    for (size_t i = 0; i < plan->mounts.count; i++) {
+        const Mount *mount = &plan->mounts.items[i];
+
+        if (mount->kind != MOUNT_BIND && mount->kind != MOUNT_COPY)
+            continue;
+        if (path_is_within(mount->source, folder) || path_is_within(folder, mount->source))
+            return false;
+    }
+    return !path_is_within(plan->bwrap, folder) && lstat(folder, &status) == 0 &&
+           S_ISDIR(status.st_mode);
+}
+
+/* Covers a folder that exists, so that nothing is created on the host. */
+static int make_folder(Stage *stage, Error *err)
+{
+    static const char *const candidates[] = {"/sys", "/dev/pts", "/mnt", "/media", "/srv"};
+
+    for (size_t i = 0; i < ARRAY_LEN(candidates); i++) {
+        if (!can_be_covered(stage->plan, candidates[i]))
+            continue;
+        if (mount("tmpfs", candidates[i], "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
+            return error_errno(err, "cannot mount a tmpfs");
+        stage->folder = candidates[i];
+        return 0;
+    }
+    return error_set(err, ENOENT, "this host has no spare folder, such as /sys, to mount on");
+}
+
+int stage_begin(Stage *stage, Error *err)
+{
+    const Plan *plan = stage->plan;
+    bool needs_folder = plan->changes_user || stage->makes_tmpfs;
+
+    /* In a user namespace this may be forbidden, and root's groups then mean little. */
+    if (geteuid() == 0 && setgroups(0, NULL) < 0 && plan->changes_user)
+        return error_errno(err, "cannot drop root's groups");
+    if (!needs_folder && !plan->owns_devices)
+        return 0;
+    if (enter_namespace(plan, err) < 0 || (plan->owns_devices && seal_devices(err) < 0))
+        return -1;
+    return needs_folder ? make_folder(stage, err) : 0;
+}
+
+static int mount_at(const char *place, const Mount *wanted)
+{
+    if (wanted->is_folder ? mkdir(place, 0755) < 0 : mknod(place, S_IFREG | 0644, 0) < 0)
+        return -1;
+    if (wanted->kind == MOUNT_BIND)
+        return mount(wanted->source, place, NULL, MS_BIND | MS_REC, NULL);
+
+    AUTO_FREE char *options = xasprintf("mode=1777,size=%" PRIu64, wanted->size);
+
+    return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, options);
+}
+
+int stage_source(const Stage *stage, size_t index, char **ret, Error *err)
+{
+    const Mount *wanted = &stage->plan->mounts.items[index];
+
+    if (wanted->kind == MOUNT_BIND && (!stage->plan->changes_user || wanted->role == ROLE_SYSTEM)) {
+        *ret = xstrdup(wanted->source);
+        return 0;
+    }
+
+    AUTO_FREE char *place = xasprintf("%s/%zu", stage->folder, index);
+
+    if (mount_at(place, wanted) < 0)
+        return error_errno(err, "cannot prepare the mount at %s", wanted->target);
+    *ret = TAKE_PTR(place);
+    return 0;
+}
+
+int stage_finish(const Stage *stage, Error *err)
+{
+    uid_t uid = stage->plan->host_uid;
+    gid_t gid = stage->plan->host_gid;
+
+    if (stage->plan->changes_user && (setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
+        return error_errno(err, "cannot become the user %u:%u", uid, gid);
+    return 0;
+}
