@@ -67,6 +67,28 @@ subdir('src/supervisor')
 subdir('src/cli')
 subdir('src/init')
 
+# Both are declared here so that they end up side by side in the build folder.
+executable(
+  'mcpcage',
+  cli_sources,
+  c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: supervisor,
+  install: true,
+)
+
+# Static, so that it runs whatever libraries the sandbox holds. That rules out the sanitizers.
+executable(
+  'mcpcage-init',
+  init_sources,
+  base_libc_sources,
+  include_directories: source_root,
+  c_args: ['-fPIE', '-fno-sanitize=all'],
+  link_args: ['-static-pie', '-fno-sanitize=all'],
+  override_options: ['b_pie=false'],
+  install: true,
+  install_dir: get_option('libexecdir') / 'mcpcage',
+)
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/fixtures')

@@ -14,6 +14,8 @@ static const Limit startup_limit = {RPC_STARTUP_TIMEOUT, "timeout", "timeouts.st
                                     "--startup-timeout"};
 static const Limit request_limit = {RPC_REQUEST_TIMEOUT, "timeout", "timeouts.request", "ms",
                                     "--request-timeout"};
+static const Limit lifetime_limit = {RPC_LIFETIME_TIMEOUT, "timeout", "timeouts.lifetime", "ms",
+                                     "--timeout"};
 static const Limit waiting_limit = {RPC_TOO_MANY_REQUESTS, "too-many-requests", "waitingRequests",
                                     "requests", NULL};
 
@@ -50,6 +52,14 @@ void expiry_of_startup(Expiry *expiry, uint64_t startup_ms, uint64_t reached_ms)
                 "startup timeout: the server gave no first reply within %s (%s)",
                 duration_text(startup_ms).text, startup_limit.key);
     complete(expiry, &startup_limit, startup_ms, reached_ms);
+}
+
+void expiry_of_lifetime(Expiry *expiry, uint64_t lifetime_ms, uint64_t reached_ms)
+{
+    text_format(expiry->cause, sizeof expiry->cause,
+                "lifetime timeout: the server was ended after running for %s (%s)",
+                duration_text(lifetime_ms).text, lifetime_limit.key);
+    complete(expiry, &lifetime_limit, lifetime_ms, reached_ms);
 }
 
 void expiry_of_request(Expiry *expiry, uint64_t request_ms, const DueRequest *due)

@@ -15,5 +15,6 @@ typedef struct {
 } Expiry;
 
 void expiry_of_startup(Expiry *expiry, uint64_t startup_ms, uint64_t reached_ms);
+void expiry_of_lifetime(Expiry *expiry, uint64_t lifetime_ms, uint64_t reached_ms);
 void expiry_of_request(Expiry *expiry, uint64_t request_ms, const DueRequest *due);
 void expiry_clear(Expiry *expiry);

@@ -1,0 +1,1 @@
+net = declare_dependency(link_with: static_library('net', 'unavailable.c', dependencies: policy))

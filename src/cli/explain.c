@@ -1,0 +1,208 @@
+/* `explain` builds one JSON document from the plan, and prints that either way. */
+#include "cli/explain.h"
+
+#include <stdio.h>
+
+#include "backend/backend.h"
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/landlock.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "limits/survey.h"
+#include "net/network.h"
+#include "policy/load.h"
+
+enum {
+    DOCUMENT_VERSION = 1
+};
+
+static const char *mount_access(const Mount *mount)
+{
+    if (mount->kind == MOUNT_MASK)
+        return "hidden";
+    if (mount->kind == MOUNT_LINK)
+        return "link";
+    if (mount->opens_sockets && !mount->writable)
+        return "socket";
+    return mount->writable ? "write" : "read";
+}
+
+static json_t *describe_files(const Mounts *mounts)
+{
+    static const char *const roles[] = {
+        [ROLE_SYSTEM] = "system",   [ROLE_PRIVATE] = "private", [ROLE_STATE] = "state",
+        [ROLE_PROGRAM] = "program", [ROLE_GRANT] = "grant",     [ROLE_PROTECTED] = "protected",
+        [ROLE_HIDDEN] = "hidden",   [ROLE_ANCHOR] = "anchor",
+    };
+    json_t *files = json_new_array();
+
+    for (size_t i = 0; i < mounts->count; i++) {
+        const Mount *mount = &mounts->items[i];
+        json_t *file = json_new_object();
+
+        json_put(file, "path", json_text(mount->target));
+        json_put(file, "access", json_text(mount_access(mount)));
+        json_put(file, "role", json_text(roles[mount->role]));
+        json_put(file, "source", json_text(mount->kind == MOUNT_TEXT ? NULL : mount->source));
+        json_put(file, "why", json_text(mount->why));
+        json_push(files, file);
+    }
+    return files;
+}
+
+static json_t *describe_environment(const Variables *variables)
+{
+    json_t *all = json_new_array();
+
+    for (size_t i = 0; i < variables->count; i++) {
+        json_t *variable = json_new_object();
+
+        json_put(variable, "name", json_text(variables->items[i].name));
+        json_put(variable, "origin", json_text(variables->items[i].origin));
+        json_push(all, variable);
+    }
+    return all;
+}
+
+static json_t *describe_remarks(const Remarks *remarks, bool warnings)
+{
+    json_t *texts = json_new_array();
+
+    for (size_t i = 0; i < remarks->count; i++)
+        if ((remarks->items[i].level != REMARK_NOTE) == warnings)
+            json_push(texts, json_text(remarks->items[i].text));
+    return texts;
+}
+
+/* The id of what enforces an option that is not a limit, or NULL for one that only describes. */
+static const char *enforcer_of(const Plan *plan, const char *key)
+{
+    static const char *const by_namespace[] = {"hostname", "user", "capabilities", NULL};
+    NetworkMode mode = plan->policy->network.mode;
+
+    if (text_equal(key, "filesystem.tmpSize"))
+        return "tmpfs";
+    if (text_starts_with(key, "filesystem."))
+        return plan->landlock_abi && !text_equal(key, "filesystem.hide") ? "mounts+landlock"
+                                                                         : "mounts";
+    if (text_equal(key, "network.mode") && mode != NETWORK_PARTIAL)
+        return mode == NETWORK_NONE ? "namespace" : "none";
+    if (text_equal(key, "network.publish"))
+        return mode == NETWORK_FULL ? NULL : "broker";
+    if (text_starts_with(key, "network."))
+        return mode == NETWORK_PARTIAL ? "broker" : NULL;
+    if (text_starts_with(key, "timeouts."))
+        return "supervisor";
+    if (text_starts_with(key, "seccomp."))
+        return "seccomp";
+    return text_is_one_of(key, by_namespace) ? "namespace" : NULL;
+}
+
+static json_t *describe_options(const Plan *plan, const Survey *survey)
+{
+    json_t *options = policy_describe(plan->policy);
+
+    for (size_t i = 0; i < json_array_size(options); i++) {
+        json_t *option = json_array_get(options, i);
+        const char *key = json_string_value(json_object_get(option, "key"));
+        const char *enforcer = enforcer_of(plan, key);
+        const char *note = NULL;
+
+        for (size_t limit = 0; limit < ARRAY_LEN(survey->limits); limit++) {
+            if (text_equal(key, survey->limits[limit].key)) {
+                enforcer = means_id(survey->limits[limit].means);
+                note = survey->limits[limit].note;
+            }
+        }
+        json_put(option, "enforcedBy", json_text(enforcer));
+        json_put(option, "note", json_text(note));
+    }
+    return options;
+}
+
+static json_t *describe_sandbox(const Plan *plan, const Backend *backend)
+{
+    json_t *sandbox = json_new_object();
+    bool blocks_abstract =
+        plan->policy->network.mode != NETWORK_FULL || plan->landlock_abi >= LANDLOCK_ABI_SCOPES;
+
+    json_put(sandbox, "isolation", json_text(backend->name));
+    json_put(sandbox, "executable", json_text(plan->executable));
+    json_put(sandbox, "cwd", json_text(plan->cwd));
+    json_put(sandbox, "hostUid", json_integer(plan->host_uid));
+    json_put(sandbox, "hostGid", json_integer(plan->host_gid));
+    json_put(sandbox, "landlockAbi",
+             plan->landlock_abi ? json_integer(plan->landlock_abi) : json_null());
+    json_put(sandbox, "seccomp", json_text(plan->seccomp.description));
+    json_put(sandbox, "blocksAbstractSockets", json_boolean(blocks_abstract));
+    return sandbox;
+}
+
+static int describe(const Plan *plan, json_t **ret, Error *err)
+{
+    const Backend *backend = NULL;
+    json_t *proxy = NULL;
+    Survey survey;
+
+    if (backend_choose(plan, &backend, err) < 0 ||
+        limits_survey(&plan->policy->limits, &survey, err) < 0 ||
+        network_describe(&plan->policy->network, &proxy, err) < 0)
+        return -1;
+
+    json_t *document = json_new_object();
+
+    json_put(document, "version", json_integer(DOCUMENT_VERSION));
+    json_put(document, "name", json_text(plan->policy->name));
+    json_put(document, "sandbox", describe_sandbox(plan, backend));
+    json_put(document, "policy", describe_options(plan, &survey));
+    json_put(document, "files", describe_files(&plan->mounts));
+    json_put(document, "environment", describe_environment(&plan->env));
+    json_put(document, "proxy", proxy);
+    json_put(document, "warnings", describe_remarks(&plan->remarks, true));
+    json_put(document, "notes", describe_remarks(&plan->remarks, false));
+    *ret = document;
+    return 0;
+}
+
+/* Takes --json out of the options, which are otherwise those of `run`. */
+static bool take_json_flag(int *argc, char **argv)
+{
+    for (int i = 0; i < *argc && !text_equal(argv[i], "--"); i++) {
+        if (text_equal(argv[i], "--json")) {
+            memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i) * sizeof(char *));
+            --*argc;
+            return true;
+        }
+    }
+    return false;
+}
+
+int command_explain(int argc, char **argv)
+{
+    bool as_json = take_json_flag(&argc, argv);
+    AUTO_JSON json_t *document = NULL;
+    Policy *policy = NULL;
+    Plan *plan = NULL;
+    Error err = {0};
+    int ignored = 0;
+    bool failed = policy_load(argc, argv, &policy, &err) < 0 ||
+                  plan_make(policy, &plan, &ignored, &err) < 0 ||
+                  describe(plan, &document, &err) < 0;
+
+    plan_free(plan);
+    policy_free(policy);
+    if (failed) {
+        error_print(&err);
+        return err.code == POLICY_WRONG_USAGE ? EXIT_USAGE : EXIT_PROBLEM;
+    }
+    if (!as_json) {
+        explain_print(document);
+        return 0;
+    }
+    return json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10)) < 0 ||
+                   putchar('\n') < 0
+               ? EXIT_PROBLEM
+               : 0;
+}

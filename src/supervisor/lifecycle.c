@@ -1,0 +1,333 @@
+/* When and how a server ends. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/exit_code.h"
+#include "base/text.h"
+#include "mcp/expiry.h"
+#include "supervisor/run.h"
+
+enum {
+    THROTTLE_AFTER_MS = 3000,
+    /* The SDKs wait 2 s after closing our input, and then signal us. We are done before that. */
+    LINGER_MS = 900,
+    GRACE_MS = 600, /* From SIGTERM to SIGKILL. */
+    STOP_GRACE_MS = 2000,
+};
+
+static void arm(Run *run, RunEvent timer, uint64_t ms)
+{
+    const struct timeval delay = timeval_from_ms(ms);
+
+    if (evtimer_add(run->events[timer], &delay) < 0)
+        out_of_memory();
+}
+
+static void set_reason(Run *run, const char *reason)
+{
+    if (!run->ending.reason)
+        run->ending.reason = reason;
+}
+
+/* Tells the user, and keeps the same words for the requests that wait. */
+static void set_failure(Run *run, const Notice *notice, const char *reason, RpcErrorCode code,
+                        int status)
+{
+    if (run->ending.message)
+        return;
+    notify(run->notifier, notice);
+    run->ending = (Ending){
+        .reason = reason,
+        .status = status,
+        .code = code,
+        .message = xasprintf("mcpcage: %s%s%s", notice->message, notice->mend ? "; " : "",
+                             notice->mend ?: ""),
+        .data = json_incref(notice->fields),
+    };
+}
+
+static void note_verdict(Run *run, const Verdict *verdict)
+{
+    AUTO_FREE char *message = xasprintf("the server was ended: it %s", verdict->message);
+    const Notice notice = {NOTICE_WARNING, "limit", message, verdict->mend, verdict->fields};
+
+    set_failure(run, &notice, "limit", RPC_RESOURCE_LIMIT, EXIT_SIGNAL_BASE + SIGKILL);
+}
+
+static void report_new_runnables(const Run *run)
+{
+    const StrList *paths = &run->plan->unguarded;
+    struct stat status;
+
+    for (size_t i = 0; i < paths->count; i++)
+        if (lstat(paths->items[i], &status) == 0)
+            notify_text(run->notifier, NOTICE_WARNING, "warning",
+                        "%s appeared while the server ran, and can make the host run code; if you "
+                        "did not create it, read it before you use that folder",
+                        paths->items[i]);
+}
+
+static void on_relay_done(void *context)
+{
+    const Run *run = context;
+
+    (void)event_base_loopbreak(run->loop);
+}
+
+static void conclude(Run *run, int wait_status)
+{
+    const Ending *ending = &run->ending;
+
+    run->is_over = true;
+    for (RunEvent i = 0; i < EVENT_COUNT; i++)
+        if (i != EVENT_SIGNAL && i != EVENT_CLIENT && run->events[i])
+            (void)event_del(run->events[i]);
+    keeper_end(&run->keeper);
+    sandbox_end(&run->sandbox);
+
+    const Verdict *verdict = limiter_verdict(run->limiter);
+
+    if (verdict)
+        note_verdict(run, verdict);
+    if (ending->status)
+        run->status = ending->status;
+    else if (WIFSIGNALED(wait_status))
+        run->status = EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
+    else
+        run->status = WEXITSTATUS(wait_status);
+    report_new_runnables(run);
+    reporter_flush(run->reporter);
+    journal_exit(run);
+
+    const RpcError failure = {ending->code, ending->message, ending->data};
+
+    relay_finish(run->relay, ending->message ? &failure : NULL, on_relay_done);
+}
+
+static void on_init(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+
+    (void)fd;
+    (void)what;
+    conclude(run, sandbox_read_exit(&run->sandbox));
+}
+
+/* Through the loop, so that no caller finds the run concluded under its feet. */
+static void kill_tree(Run *run)
+{
+    if (!run->is_over)
+        event_active(run->events[EVENT_KILL], EV_TIMEOUT, 0);
+}
+
+static void on_kill(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+
+    (void)fd;
+    (void)what;
+    notify_step(run->notifier, "killing the server's tree");
+    limiter_end_pauses(run->limiter);
+    conclude(run, W_EXITCODE(0, SIGKILL));
+}
+
+void lifecycle_kill_within(Run *run, uint64_t ms)
+{
+    uint64_t deadline = clock_now_ms() + ms;
+
+    if (run->is_over || (run->kill_at_ms && run->kill_at_ms <= deadline))
+        return;
+    run->kill_at_ms = deadline;
+    limiter_end_pauses(run->limiter);
+    arm(run, EVENT_KILL, ms);
+}
+
+/* To the whole tree, since wrappers such as npx do not pass the signal on. */
+static void terminate(Run *run, uint64_t grace_ms)
+{
+    if (run->is_over)
+        return;
+    notify_step(run->notifier, "sending SIGTERM to the server's tree");
+    (void)sandbox_signal(&run->sandbox, INIT_SIGNAL_TREE, SIGTERM);
+    lifecycle_kill_within(run, grace_ms);
+}
+
+static void on_linger_over(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    set_reason(context, "input-closed");
+    terminate(context, GRACE_MS);
+}
+
+static void let_linger(void *context)
+{
+    Run *run = context;
+
+    if (!evtimer_pending(run->events[EVENT_TERM], NULL))
+        arm(run, EVENT_TERM, LINGER_MS);
+}
+
+static void on_input_ended(void *context, bool is_mcp, size_t waiting)
+{
+    Run *run = context;
+
+    notify_step(run->notifier, "the client closed its input, with %zu requests waiting", waiting);
+    run->input_ended = true;
+    if (is_mcp && !waiting)
+        let_linger(run);
+}
+
+static void on_output_gone(void *context, bool is_mcp)
+{
+    Run *run = context;
+
+    notify_step(run->notifier, "the client stopped reading");
+    if (is_mcp)
+        let_linger(run);
+}
+
+static void on_client_gone(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+    const struct timeval patience = timeval_from_ms(STOP_GRACE_MS);
+
+    (void)fd;
+    (void)what;
+    set_reason(run, "client-gone");
+    terminate(run, GRACE_MS);
+    /* Its pipes may live on in a process that never reads them. */
+    (void)event_base_loopexit(run->loop, &patience);
+}
+
+static void begin_throttling(void *context)
+{
+    const Run *run = context;
+
+    limiter_begin_throttling(run->limiter);
+}
+
+static void on_throttle(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    begin_throttling(context);
+}
+
+static void on_startup_timeout(void *context, const Notice *notice, const RpcError *failure)
+{
+    set_failure(context, notice, "timeout", failure->code, EXIT_TIMEOUT);
+    terminate(context, GRACE_MS);
+}
+
+static void on_lifetime_over(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+    __attribute__((cleanup(expiry_clear))) Expiry expiry = {0};
+
+    (void)fd;
+    (void)what;
+    expiry_of_lifetime(&expiry, run->policy->timeouts.lifetime_ms,
+                       clock_now_ms() - run->started_ms);
+    set_failure(run, &expiry.notice, "timeout", expiry.error.code, EXIT_TIMEOUT);
+    terminate(run, GRACE_MS);
+}
+
+static void on_keeper(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+    const Mount *guard = NULL;
+    Error err;
+
+    (void)fd;
+    (void)what;
+    if (keeper_read(&run->keeper, run->plan, &guard, &err) == 0) {
+        notify_text(run->notifier, NOTICE_RECORD, "reguarded",
+                    "%s was replaced from outside, and is guarded again", guard->target);
+        return;
+    }
+    error_add_context(&err, "the server was ended");
+    set_failure(run, &(Notice){NOTICE_WARNING, "failed", err.message, "start it again", NULL},
+                "guard-lost", RPC_STOPPED, EXIT_REFUSED);
+    kill_tree(run);
+}
+
+void lifecycle_stop(void *context)
+{
+    Run *run = context;
+
+    if (run->is_over) {
+        on_relay_done(run);
+        return;
+    }
+    set_failure(
+        run,
+        &(Notice){NOTICE_WARNING, "stop", "the server was ended by 'mcpcage stop'", NULL, NULL},
+        "stopped", RPC_STOPPED, 0);
+    terminate(run, STOP_GRACE_MS);
+}
+
+static void signal_tree(void *context, int signal)
+{
+    Run *run = context;
+
+    /* An init that takes no orders cannot pause the tree, and the limit must hold. */
+    if (!sandbox_signal(&run->sandbox, INIT_SIGNAL_TREE, signal) && errno == EAGAIN)
+        kill_tree(run);
+}
+
+static void on_limit_struck(void *context, const Verdict *verdict)
+{
+    note_verdict(context, verdict);
+    kill_tree(context);
+}
+
+RelayCallbacks lifecycle_relay_callbacks(Run *run)
+{
+    return (RelayCallbacks){
+        .first_reply = begin_throttling,
+        .input_ended = on_input_ended,
+        .all_answered = let_linger,
+        .output_gone = on_output_gone,
+        .startup_timeout = on_startup_timeout,
+        .context = run,
+    };
+}
+
+LimiterCallbacks lifecycle_limiter_callbacks(Run *run)
+{
+    return (LimiterCallbacks){
+        .signal_tree = signal_tree, .struck = on_limit_struck, .context = run};
+}
+
+int lifecycle_watch(Run *run, Error *err)
+{
+    const struct {
+        int fd;
+        short what;
+        event_callback_fn callback;
+    } sources[EVENT_COUNT] = {
+        [EVENT_SIGNAL] = {run->signal_fd, EV_READ | EV_PERSIST, signals_receive},
+        [EVENT_INIT] = {run->sandbox.control, EV_READ, on_init},
+        [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
+        [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
+        [EVENT_THROTTLE] = {-1, 0, on_throttle},
+        [EVENT_LIFETIME] = {-1, 0, on_lifetime_over},
+        [EVENT_TERM] = {-1, 0, on_linger_over},
+        [EVENT_KILL] = {-1, 0, on_kill},
+    };
+
+    for (RunEvent i = 0; i < EVENT_COUNT; i++) {
+        run->events[i] = must_have(
+            event_new(run->loop, sources[i].fd, sources[i].what, sources[i].callback, run));
+        if (sources[i].fd >= 0 && event_add(run->events[i], NULL) < 0)
+            return error_errno(err, "cannot watch the sandbox");
+    }
+    arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
+    if (run->policy->timeouts.lifetime_ms != UNLIMITED)
+        arm(run, EVENT_LIFETIME, run->policy->timeouts.lifetime_ms);
+    return 0;
+}

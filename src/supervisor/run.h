@@ -1,0 +1,87 @@
+/* The state of a run, shared by the files of this folder. */
+#pragma once
+
+#include <event2/event.h>
+#include <time.h>
+
+#include "backend/backend.h"
+#include "backend/keeper.h"
+#include "limits/limiter.h"
+#include "net/network.h"
+#include "store/runs.h"
+#include "store/store.h"
+#include "supervisor/relay.h"
+#include "supervisor/reporter.h"
+
+typedef enum {
+    EVENT_SIGNAL,
+    EVENT_INIT,
+    EVENT_CLIENT,
+    EVENT_KEEPER,
+    EVENT_THROTTLE,
+    EVENT_LIFETIME,
+    EVENT_TERM,
+    EVENT_KILL,
+    EVENT_COUNT,
+} RunEvent;
+
+/* Why mcpcage ended the server. The first cause stands. */
+typedef struct {
+    const char *reason; /* For the log; NULL where the server ended by itself. */
+    int status;         /* What to exit with; 0 for the server's own status. */
+    RpcErrorCode code;
+    char *message; /* For the requests that wait; NULL leaves them unanswered. */
+    json_t *data;
+} Ending;
+
+typedef struct {
+    const Policy *policy;
+    Plan *plan;
+    Reporter *reporter;
+    const Notifier *notifier;
+    ServerStore store;
+    Limiter *limiter;
+    Sandbox sandbox;
+    Keeper keeper;
+    Network *network;
+    Relay *relay;
+    RunEntry *entry;
+
+    struct event_base *loop;
+    struct event *events[EVENT_COUNT];
+    int signal_fd;
+    int client_fd; /* Readable once our parent has ended. */
+
+    time_t started_at;
+    uint64_t started_ms;
+    uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
+    bool input_ended;
+    bool is_over; /* The tree is dead. */
+    Ending ending;
+    int status;
+} Run;
+
+/* start.c */
+int run_start(Run *run, Error *err);
+
+/* lifecycle.c */
+int lifecycle_watch(Run *run, Error *err);
+RelayCallbacks lifecycle_relay_callbacks(Run *run);
+LimiterCallbacks lifecycle_limiter_callbacks(Run *run);
+void lifecycle_stop(void *run);
+
+/* Kills the tree in `ms` at the latest. */
+void lifecycle_kill_within(Run *run, uint64_t ms);
+
+/* signals.c */
+int signals_block(Run *run, Error *err);
+void signals_receive(evutil_socket_t fd, short what, void *run);
+
+/* journal.c */
+void journal_remarks(const Run *run);
+void journal_start(const Run *run, const char *backend);
+void journal_exit(const Run *run);
+json_t *journal_status(void *run);
+
+/* shed.c: gives up what the supervisor needed only for the start. */
+int shed_privileges(Error *err);

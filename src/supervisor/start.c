@@ -1,0 +1,193 @@
+/* From a policy to a running server. Nothing of the server's runs until every wall stands. */
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "supervisor/run.h"
+
+typedef struct {
+    RelayFds ours;
+    int servers[3];
+} Pipes;
+
+static void pipes_close(Pipes *pipes)
+{
+    close_fd(&pipes->ours.input);
+    close_fd(&pipes->ours.output);
+    close_fd(&pipes->ours.errors);
+    for (size_t i = 0; i < ARRAY_LEN(pipes->servers); i++)
+        close_fd(&pipes->servers[i]);
+}
+
+static int make_pipe(const Plan *plan, int *reading, int *writing, Error *err)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "cannot make a pipe");
+    *reading = ends[0];
+    *writing = ends[1];
+    /* Opening /dev/stderr opens the pipe afresh, which only its owner may do. */
+    if (plan->changes_user && fchown(*reading, plan->host_uid, plan->host_gid) < 0)
+        return error_errno(err, "cannot give a pipe to the user %u", plan->host_uid);
+    return 0;
+}
+
+static int watch_client(Run *run, Error *err)
+{
+    pid_t client = getppid();
+
+    /* A parent outside our PID namespace, as in a container, shows only through the pipes. */
+    if (client == 0)
+        return 0;
+    run->client_fd = process_open(client);
+    if (getppid() != client)
+        return error_set(err, ESRCH, "the client has gone");
+    return run->client_fd < 0 ? error_errno(err, "cannot watch the client's process") : 0;
+}
+
+static int open_store(Run *run, Error *err)
+{
+    Log *log = NULL;
+
+    if (store_open(run->policy->store, run->policy->name, &run->store, err) < 0)
+        return -1;
+    if (log_open(run->store.fd, run->policy->name, &log, err) < 0)
+        return error_mend(err, "make the store writable, or choose another folder with --store");
+    reporter_attach_log(run->reporter, log);
+    return 0;
+}
+
+static int make_plan(Run *run, Error *err)
+{
+    Error ignored;
+
+    notify_step(run->notifier, "planning the sandbox for %s", run->policy->command);
+    if (plan_make(run->policy, &run->plan, &run->status, err) < 0) {
+        /* Some clients discard standard error, so a refusal is logged too. */
+        (void)open_store(run, &ignored);
+        return -1;
+    }
+    journal_remarks(run);
+    return open_store(run, err);
+}
+
+static pid_t fork_limited(void *limiter)
+{
+    return limiter_fork(limiter);
+}
+
+static int enter_limits(void *limiter, Error *err)
+{
+    return limiter_enter(limiter, err);
+}
+
+static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *err)
+{
+    const Plan *plan = run->plan;
+
+    if (make_pipe(plan, &pipes->servers[0], &pipes->ours.input, err) < 0 ||
+        make_pipe(plan, &pipes->ours.output, &pipes->servers[1], err) < 0 ||
+        make_pipe(plan, &pipes->ours.errors, &pipes->servers[2], err) < 0)
+        return -1;
+
+    const Launch launch = {
+        .stdio = {pipes->servers[0], pipes->servers[1], pipes->servers[2]},
+        .fork = fork_limited,
+        .in_child = enter_limits,
+        .context = run->limiter,
+        .notifier = *run->notifier,
+    };
+
+    if (backend->start(plan, &launch, &run->sandbox, err) < 0)
+        return -1;
+    for (size_t i = 0; i < ARRAY_LEN(pipes->servers); i++)
+        close_fd(&pipes->servers[i]);
+    notify_step(run->notifier, "the sandbox passed its check from inside");
+    return 0;
+}
+
+static int make_loop(Run *run, Error *err)
+{
+    struct event_config *config = event_config_new();
+
+    /* Otherwise EVENT_* variables, which a client may pass on by chance, would change the loop. */
+    if (config && event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV |
+                                                    EVENT_BASE_FLAG_PRECISE_TIMER) == 0)
+        run->loop = event_base_new_with_config(config);
+    if (config)
+        event_config_free(config);
+    return run->loop ? 0 : error_errno(err, "cannot make an event loop");
+}
+
+static int attach_network(Run *run, Error *err)
+{
+    const Policy *policy = run->policy;
+
+    if (!network_is_needed(&policy->network, policy->bind_low_ports))
+        return 0;
+    notify_step(run->notifier, "setting up the sandbox's network");
+    return network_start(&policy->network, policy->bind_low_ports,
+                         run->sandbox.view.fds[READY_FD_NETWORK], run->loop, run->notifier,
+                         &run->network, err);
+}
+
+static int attach_limits(Run *run, Error *err)
+{
+    const LimiterCallbacks callbacks = lifecycle_limiter_callbacks(run);
+    const int *fds = run->sandbox.view.fds;
+    const SandboxView view = {
+        .proc_fd = fds[READY_FD_PROC],
+        .tmp_fd = fds[READY_FD_TMP],
+        .shm_fd = fds[READY_FD_SHM],
+        .init_pid = run->sandbox.init,
+    };
+
+    return limiter_watch(run->limiter, run->loop, &view, &callbacks, err);
+}
+
+static int attach_relay(Run *run, Pipes *pipes, Error *err)
+{
+    const RelaySetup setup = {
+        .client = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+        .server = {take_fd(&pipes->ours.input), take_fd(&pipes->ours.output),
+                   take_fd(&pipes->ours.errors)},
+        .timeouts = run->policy->timeouts,
+        .notifier = *run->notifier,
+        .callbacks = lifecycle_relay_callbacks(run),
+    };
+
+    return relay_new(run->loop, &setup, &run->relay, err);
+}
+
+int run_start(Run *run, Error *err)
+{
+    __attribute__((cleanup(pipes_close))) Pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
+    const RunHandlers handlers = {.status = journal_status, .stop = lifecycle_stop, .context = run};
+    const Policy *policy = run->policy;
+    const Backend *backend = NULL;
+
+    /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
+    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 ||
+        backend_choose(run->plan, &backend, err) < 0 || signals_block(run, err) < 0)
+        return -1;
+    if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
+        limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err) < 0 ||
+        make_sandbox(run, backend, &pipes, err) < 0)
+        return -1;
+    /* These two fork, so they come before anything that starts a thread. */
+    if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 || make_loop(run, err) < 0 ||
+        attach_network(run, err) < 0)
+        return -1;
+    if (attach_limits(run, err) < 0 || attach_relay(run, &pipes, err) < 0 ||
+        runs_register(run->store.root_fd, policy->name, run->loop, &handlers, &run->entry, err) <
+            0 ||
+        lifecycle_watch(run, err) < 0)
+        return -1;
+    attachments_close(&run->sandbox.view);
+    /* While the server loads: none of its bytes are read before the loop runs. */
+    if (sandbox_go(&run->sandbox, &run->status, err) < 0 || shed_privileges(err) < 0)
+        return -1;
+    journal_start(run, backend->name);
+    return 0;
+}

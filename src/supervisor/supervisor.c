@@ -1,0 +1,78 @@
+#include "supervisor/supervisor.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/exit_code.h"
+#include "supervisor/run.h"
+
+static void run_clear(Run *run)
+{
+    for (size_t i = 0; i < ARRAY_LEN(run->events); i++)
+        if (run->events[i])
+            event_free(run->events[i]);
+    keeper_end(&run->keeper);
+    sandbox_end(&run->sandbox);
+    network_free(run->network);
+    limiter_free(run->limiter);
+    store_close(&run->store);
+    runs_unregister(run->entry);
+    relay_free(run->relay);
+    if (run->loop)
+        event_base_free(run->loop);
+    reporter_free(run->reporter);
+    plan_free(run->plan);
+    close_fd(&run->signal_fd);
+    close_fd(&run->client_fd);
+    free(run->ending.message);
+    json_decref(run->ending.data);
+}
+
+static void say_through_relay(void *context, const char *text, size_t length)
+{
+    AUTO_FREE char *lines = xstrndup(text, length);
+
+    relay_say(context, lines);
+}
+
+static void say_nothing(void *context, const char *text, size_t length)
+{
+    (void)context;
+    (void)text;
+    (void)length;
+}
+
+int supervise(const Policy *policy)
+{
+    __attribute__((cleanup(run_clear))) Run run = {
+        .policy = policy,
+        .reporter = reporter_new(policy->name, policy->verbose),
+        .store = SERVER_STORE_NONE,
+        .sandbox = SANDBOX_NONE,
+        .keeper = KEEPER_NONE,
+        .signal_fd = -1,
+        .client_fd = -1,
+        .started_at = time(NULL),
+        .started_ms = clock_now_ms(),
+        .status = EXIT_REFUSED,
+    };
+    Error err = {0};
+
+    run.notifier = reporter_notifier(run.reporter);
+    if (run_start(&run, &err) < 0) {
+        reporter_error(run.reporter, "refused", &err);
+        return run.status;
+    }
+    /* From here on, a client that does not read standard error must not be able to stall us. */
+    reporter_set_sink(run.reporter, say_through_relay, run.relay);
+
+    int result = event_base_dispatch(run.loop);
+
+    reporter_set_sink(run.reporter, result < 0 ? NULL : say_nothing, NULL);
+    if (result < 0) {
+        error_errno(&err, "the event loop failed, so the server was ended");
+        reporter_error(run.reporter, "failed", &err);
+        return EXIT_REFUSED;
+    }
+    return run.status;
+}
