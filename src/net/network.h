@@ -23,6 +23,10 @@ bool network_is_needed(const NetworkPolicy *policy, bool bind_low_ports);
 int network_start(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd,
                   struct event_base *loop, const Notifier *notifier, Network **ret, Error *err);
 
+/* Whether bytes that the server wrote may still be on their way. After it has exited, run the loop
+ * a little longer while this holds, as the kernel would have delivered them. Takes NULL. */
+bool network_is_sending(const Network *network);
+
 /* Ends every connection. Takes NULL. */
 void network_free(Network *network);
 

@@ -1,0 +1,168 @@
+#include "net/resolver.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "net/workers.h"
+
+enum {
+    PENDING_MAX = 256,
+    RECENT_MAX = 64,
+    RECENT_MS = 5000,
+    BURST = 1000,       /* Look-ups that may be made at once, after a quiet spell. */
+    MS_PER_LOOKUP = 10, /* The lasting rate. */
+};
+
+typedef struct Lookup {
+    Job job;
+    Resolver *resolver;
+    Question question;
+    Answer answer;
+    uint64_t answered_ms;
+    LIST_HEAD(, Waiter) waiters;
+    LIST_ENTRY(Lookup) link;
+} Lookup;
+
+struct Resolver {
+    Workers *workers;
+    LIST_HEAD(, Lookup) pending;
+    size_t pending_count;
+    Lookup *recent[RECENT_MAX];
+    size_t next_recent;
+    uint64_t paid_until_ms; /* Each look-up moves this on; its lead over the clock is the debt. */
+};
+
+static bool same_question(const Question *a, const Question *b)
+{
+    return a->type == b->type && a->may_search == b->may_search &&
+           text_equal(a->name.text, b->name.text);
+}
+
+static void free_lookup(Lookup *lookup)
+{
+    if (lookup)
+        free(lookup->answer.reply);
+    free(lookup);
+}
+
+static Lookup **find_recent(Resolver *resolver, const Question *question)
+{
+    for (size_t i = 0; i < RECENT_MAX; i++)
+        if (resolver->recent[i] && same_question(&resolver->recent[i]->question, question))
+            return &resolver->recent[i];
+    return NULL;
+}
+
+static void run(Job *job)
+{
+    Lookup *lookup = (Lookup *)job;
+
+    lookup->answer = lookup_run(&lookup->question);
+}
+
+static void discard(Job *job)
+{
+    free_lookup((Lookup *)job);
+}
+
+static void finish(Job *job)
+{
+    Lookup *lookup = (Lookup *)job;
+    Resolver *resolver = lookup->resolver;
+    Lookup **slot = find_recent(resolver, &lookup->question);
+
+    LIST_REMOVE(lookup, link);
+    resolver->pending_count--;
+    if (!slot)
+        slot = &resolver->recent[resolver->next_recent++ % RECENT_MAX];
+    free_lookup(*slot);
+    *slot = lookup;
+    lookup->answered_ms = clock_now_ms();
+    for (Waiter *waiter; (waiter = LIST_FIRST(&lookup->waiters));) {
+        waiter_cancel(waiter);
+        waiter->on_answer(waiter->context, &lookup->answer);
+    }
+}
+
+static uint64_t lookups_owed(Resolver *resolver)
+{
+    uint64_t now = clock_now_ms();
+
+    if (resolver->paid_until_ms < now)
+        resolver->paid_until_ms = now;
+    return (resolver->paid_until_ms - now) / MS_PER_LOOKUP;
+}
+
+static Lookup *join_or_start(Resolver *resolver, const Question *question)
+{
+    Lookup *lookup;
+
+    for (lookup = LIST_FIRST(&resolver->pending); lookup; lookup = LIST_NEXT(lookup, link))
+        if (same_question(&lookup->question, question))
+            return lookup;
+    if (resolver->pending_count >= PENDING_MAX || lookups_owed(resolver) >= BURST)
+        return NULL;
+    lookup = xcalloc(1, sizeof *lookup);
+    *lookup = (Lookup){
+        .job = {.run = run, .finish = finish, .discard = discard},
+        .resolver = resolver,
+        .question = *question,
+    };
+    if (workers_submit(resolver->workers, &lookup->job) < 0) {
+        free(lookup);
+        return NULL;
+    }
+    LIST_INSERT_HEAD(&resolver->pending, lookup, link);
+    resolver->pending_count++;
+    resolver->paid_until_ms += MS_PER_LOOKUP;
+    return lookup;
+}
+
+bool resolver_ask(Resolver *resolver, const Question *question, Freshness freshness, Waiter *waiter)
+{
+    Lookup **recent = find_recent(resolver, question);
+    Lookup *lookup;
+
+    /* A busy server gets recent answers too, so that one name cannot use up its whole allowance. */
+    if (recent && clock_now_ms() - (*recent)->answered_ms < RECENT_MS &&
+        (freshness == PREFER_RECENT || lookups_owed(resolver) >= BURST / 4)) {
+        waiter->on_answer(waiter->context, &(*recent)->answer);
+        return true;
+    }
+    lookup = join_or_start(resolver, question);
+    if (!lookup)
+        return false;
+    waiter->is_waiting = true;
+    LIST_INSERT_HEAD(&lookup->waiters, waiter, link);
+    return true;
+}
+
+void waiter_cancel(Waiter *waiter)
+{
+    if (waiter->is_waiting)
+        LIST_REMOVE(waiter, link);
+    waiter->is_waiting = false;
+}
+
+int resolver_new(struct event_base *loop, Resolver **ret, Error *err)
+{
+    Workers *workers = NULL;
+
+    if (workers_new(loop, &workers, err) < 0)
+        return -1;
+    *ret = xcalloc(1, sizeof **ret);
+    (*ret)->workers = workers;
+    return 0;
+}
+
+void resolver_free(Resolver *resolver)
+{
+    if (!resolver)
+        return;
+    workers_free(resolver->workers);
+    for (size_t i = 0; i < RECENT_MAX; i++)
+        free_lookup(resolver->recent[i]);
+    free(resolver);
+}
