@@ -18,7 +18,6 @@ base = declare_dependency(
     base_libc_sources,
     'json.c',
     'notice.c',
-    'spelling.c',
     'units.c',
     include_directories: source_root,
     dependencies: jansson,

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 
 #include "base/cleanup.h"
-#include "base/spelling.h"
 #include "base/strlist.h"
 #include "base/text.h"
+#include "policy/spelling.h"
 
 /* Calls that libseccomp 2.5.0 cannot name. They are numbered alike on every processor. */
 enum {
@@ -108,7 +108,7 @@ int call_unknown(const char *name, Error *err)
     for (size_t i = 0; i < ARRAY_LEN(RECENT_CALLS); i++)
         strlist_add(&names, RECENT_CALLS[i]);
 
-    const char *nearest = spelling_nearest(name, (const char *const *)names.items);
+    const char *nearest = spelling_nearest(name, &names);
 
     error_set(err, EINVAL, "'%s' is not a system call", name);
     if (nearest)

@@ -1,7 +1,7 @@
 # A library of its own: in the folder above, <seccomp.h> would find our header of that name.
 # Only libseccomp's header is used here. The library is loaded when it is needed.
 seccomp_needs = [
-  base,
+  policy,
   libseccomp.partial_dependency(compile_args: true, includes: true),
   cc.find_library('dl', required: false),
 ]

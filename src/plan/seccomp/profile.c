@@ -4,8 +4,8 @@
 
 #include "base/cleanup.h"
 #include "base/json.h"
-#include "base/spelling.h"
 #include "base/text.h"
+#include "policy/spelling.h"
 
 #if defined(__x86_64__)
 static const char *const THIS_PROCESSOR[] = {"amd64", "x86_64", "SCMP_ARCH_X86_64", NULL};
@@ -46,11 +46,12 @@ static int check_keys(json_t *object, const char *const *known, Error *err)
         if (text_is_one_of(key, known))
             continue;
 
-        const char *nearest = spelling_nearest(key, known);
+        AUTO_STRLIST StrList keys = {0};
 
+        for (; *known; known++)
+            strlist_add(&keys, *known);
         error_set(err, EINVAL, "the key '%s' is unknown, or cannot be enforced", key);
-        return nearest ? error_mend(err, "did you mean '%s'?", nearest)
-                       : error_mend(err, "remove it");
+        return spelling_mend(err, key, &keys, "the keys here are");
     }
     return 0;
 }
