@@ -14,6 +14,9 @@ static int reach_named(Finder *finder, const char *start, const char *name, Foun
 {
     AUTO_FREE char *path = path_absolute(start, name);
 
+    /* These mean something else inside. */
+    if (text_starts_with(path, "/dev/std") || path_is_within(path, "/dev/fd") || path_is_within(path, "/proc"))
+        return 0;
     return access(path, F_OK) < 0 ? 0 : finder_reach(finder, NULL, path, ret, err);
 }
 

@@ -31,7 +31,7 @@ static int check_executable(const Found *file, Error *err)
     return 0;
 }
 
-static int show_binary(Finder *finder, const Found *file, const FileHead *head, Error *err)
+static int show_binary(Finder *finder, const Found *file, const FileHead *head, bool is_command, Error *err)
 {
     const char *real = file->path.real;
 
@@ -40,7 +40,7 @@ static int show_binary(Finder *finder, const Found *file, const FileHead *head, 
         return error_mend(err, "install its build for this machine's own 64-bit processor");
     }
     if (!python_show_environment(finder, file) && !install_show_runtime(finder, file))
-        install_show_application(finder, file);
+        install_show_application(finder, file, is_command);
     /* The distribution's own programs need nothing from outside its folders. */
     if (place_is_distribution(real))
         return 0;
@@ -70,26 +70,40 @@ static int show_script(Finder *finder, const Found *file, const Shebang *shebang
     return error_mend(err, "if you do mean it, add --read %s", real);
 }
 
+/* A link such as ~/bin/npx may lead through an install whose `bin` is not on PATH. */
+static int search_interpreter(Finder *finder, const Found *script, const char *name, Found *ret, Error *err)
+{
+    if (search_program(finder, script, name, ret, err) == 0)
+        return 0;
+    for (size_t i = 0; err->code == ENOENT && i < script->path.links.count; i++) {
+        AUTO_FREE char *folder = path_parent(script->path.links.items[i].path);
+        AUTO_FREE char *path = path_join(folder, name);
+
+        if (text_equal(path_name(folder), "bin") && access(path, X_OK) == 0)
+            return finder_reach(finder, script, path, ret, err);
+    }
+    return -1;
+}
+
 /* The kernel takes a path from the shebang itself, so a shim there has to become a link. */
 static int find_interpreter(Finder *finder, const Found *script, const char *name, bool on_path,
                             Found *ret, Error *err)
 {
     if (on_path && !strchr(name, '/'))
-        return search_program(finder, script, name, ret, err);
+ return search_interpreter(finder, script, name, ret, err);
 
     AUTO_FREE char *path = path_absolute(finder->query->cwd, name);
 
     finder->program.needs_cwd = finder->program.needs_cwd || name[0] != '/';
     if (search_program_at(finder, script, path, ret, err) < 0)
         return -1;
-    if (!text_equal(ret->named, path) && !path_has_dot_dot(path))
+    if (!text_equal(ret->named, path))
         finder_show_as_link(finder, path, ret, "the tool behind a shim");
     return 0;
 }
 
 static int follow(Finder *finder, const Found *file, int depth, Error *err);
 
-// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
 static int follow_interpreter(Finder *finder, const Found *script, const char *name, bool on_path,
                               int depth, Error *err)
 {
@@ -107,7 +121,6 @@ static int follow_interpreter(Finder *finder, const Found *script, const char *n
     return 0;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
 static int follow(Finder *finder, const Found *file, int depth, Error *err)
 {
     const char *reason = depth == 0 ? "the command" : "its interpreter";
@@ -126,7 +139,7 @@ static int follow(Finder *finder, const Found *file, int depth, Error *err)
         return 0;
     }
     if (file_head_is_binary(&head)) {
-        if (show_binary(finder, file, &head, err) < 0)
+        if (show_binary(finder, file, &head, depth == 0, err) < 0)
             return -1;
         finder_show(finder, file, reason, false);
         if (language_of(path_name(file->named)) == LANGUAGE_PYTHON)

@@ -84,6 +84,15 @@ static int check_steering(Finder *finder, Found *found, Error *err)
     return 0;
 }
 
+/* A grant of the folder around a private place does not open it. */
+static bool is_granted_by_name(const ProgramQuery *query, const char *real)
+{
+    for (size_t i = 0; i < query->granted->count; i++)
+        if (path_is_within(real, query->granted->items[i]) && place_is_private(query, query->granted->items[i]))
+            return true;
+    return false;
+}
+
 static int check_may_show(Finder *finder, const Found *from, Found *found, Error *err)
 {
     const char *real = found->path.real;
@@ -98,7 +107,7 @@ static int check_may_show(Finder *finder, const Found *from, Found *found, Error
             note_area(finder, real, &found->areas);
         return 0;
     }
-    if (place_is_private(finder->query, real) && !strlist_has(finder->query->granted, real)) {
+    if (place_is_private(finder->query, real) && !is_granted_by_name(finder->query, real)) {
         error_set(err, EPERM, "%s is private, and is never shown as part of a program", real);
         return error_mend(err, "if you do mean it, add --read %s", real);
     }
@@ -170,6 +179,15 @@ static bool shows_way(const Finder *finder, const Resolved *path)
     return finder_shows(finder, path->real);
 }
 
+static void copy_way(const Resolved *path, Resolved *to)
+{
+    for (size_t i = 0; i < path->links.count; i++)
+        *LIST_APPEND(&to->links) =
+            (Link){xstrdup(path->links.items[i].path), xstrdup(path->links.items[i].content)};
+    for (size_t i = 0; i < path->detours.count; i++)
+        strlist_add(&to->detours, path->detours.items[i]);
+}
+
 static ProgramPart *add_part(Finder *finder, const Resolved *path, const char *reason)
 {
     if (finder->program.parts.count >= MAX_PARTS) {
@@ -181,11 +199,7 @@ static ProgramPart *add_part(Finder *finder, const Resolved *path, const char *r
 
     part->reason = reason;
     part->path = (Resolved){.real = xstrdup(path->real), .exists = true, .status = path->status};
-    for (size_t i = 0; i < path->links.count; i++)
-        *LIST_APPEND(&part->path.links) =
-            (Link){xstrdup(path->links.items[i].path), xstrdup(path->links.items[i].content)};
-    for (size_t i = 0; i < path->detours.count; i++)
-        strlist_add(&part->path.detours, path->detours.items[i]);
+    copy_way(path, &part->path);
     return part;
 }
 
@@ -217,10 +231,20 @@ void finder_show_path(Finder *finder, const Found *from, const char *path, const
 
 void finder_show_as_link(Finder *finder, const char *path, const Found *target, const char *reason)
 {
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_RESOLVED Resolved folder = {0};
+    Error ignored = {0};
+
+    if (resolve_path(finder->query->territory, parent, &folder, &ignored) < 0 || folder.planted)
+        return;
+
     ProgramPart *part = add_part(finder, &target->path, reason);
 
-    if (part)
-        *LIST_APPEND(&part->path.links) = (Link){xstrdup(path), xstrdup(target->named)};
+    if (!part)
+        return;
+    copy_way(&folder, &part->path);
+    *LIST_APPEND(&part->path.links) =
+        (Link){path_join(folder.real, path_name(path)), xstrdup(target->named)};
 }
 
 bool finder_first_visit(Finder *finder, const char *task, const char *path)

@@ -41,7 +41,7 @@ char *finder_read(Finder *finder, const Found *from, const char *path, Found *re
 void finder_show(Finder *finder, const Found *found, const char *reason, bool is_project);
 void finder_show_path(Finder *finder, const Found *from, const char *path, const char *reason);
 
-/* Makes `path`, whose folder must be a real path, a link to `target` inside. */
+/* Makes `path` a link to `target` inside. */
 void finder_show_as_link(Finder *finder, const char *path, const Found *target, const char *reason);
 
 /* Whether the real path is in the system folders or in a part. */

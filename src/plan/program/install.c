@@ -109,6 +109,17 @@ static char *runtime_around(const Finder *finder, const Found *found)
     return NULL;
 }
 
+/* With a grant of only its bin or lib, a server could make any folder look like a runtime. */
+static bool has_planted_layout(const Finder *finder, const char *prefix)
+{
+    AUTO_FREE char *bin = path_join(prefix, "bin");
+    AUTO_FREE char *lib = path_join(prefix, "lib");
+    AUTO_FREE char *around_bin = territory_around(finder->query->territory, bin);
+    AUTO_FREE char *around_lib = territory_around(finder->query->territory, lib);
+
+    return around_bin || around_lib;
+}
+
 bool install_is_runtime(const Finder *finder, const Found *found)
 {
     static const char *const ONE_FILE[] = {"node", "bun", "deno", "uv", "uvx", NULL};
@@ -119,7 +130,7 @@ bool install_is_runtime(const Finder *finder, const Found *found)
 
     AUTO_FREE char *prefix = runtime_around(finder, found);
 
-    return prefix != NULL;
+    return prefix && !has_planted_layout(finder, prefix);
 }
 
 static bool holds_only_software(const char *prefix)
@@ -181,14 +192,14 @@ bool install_show_runtime(Finder *finder, const Found *found)
     return true;
 }
 
-bool install_show_application(Finder *finder, const Found *file)
+bool install_show_application(Finder *finder, const Found *file, bool is_command)
 {
     static const char *const BESIDE_BIN[] = {"lib", "lib64", "libexec", "share", NULL};
     const char *in_opt = path_below(file->path.real, "/opt");
     AUTO_FREE char *folder = path_parent(file->path.real);
     AUTO_FOUND Found prefix = {0};
 
-    if (in_opt && strchr(in_opt, '/')) {
+    if (is_command && in_opt && strchr(in_opt, '/')) {
         AUTO_FREE char *package = xasprintf("/opt/%.*s", (int)strcspn(in_opt, "/"), in_opt);
 
         if (!place_is_shared(finder->query, package) &&

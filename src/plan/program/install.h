@@ -10,8 +10,9 @@ bool install_is_runtime(const Finder *finder, const Found *found);
 /* Shows the runtime around a file or folder. False if there is none. */
 bool install_show_runtime(Finder *finder, const Found *found);
 
-/* Shows /opt/NAME around a file, or the program folders beside its `bin`. False for neither. */
-bool install_show_application(Finder *finder, const Found *file);
+/* Shows the program folders beside a file's `bin`, or for the user's own command all of the
+ * /opt/NAME around it. False if there is neither. */
+bool install_show_application(Finder *finder, const Found *file, bool is_command);
 
 /* Shows a prefix in one piece if it holds only software, and otherwise its program folders. */
 void install_show_prefix(Finder *finder, const Found *prefix, const char *reason);

@@ -19,12 +19,15 @@ static const char UV_WITH_VALUE[] =
     "--extra-index-url --find-links -f --cache-dir --config-file --color --link-mode --from "
     "--exclude-newer --resolution --prerelease --python-preference --index-strategy ";
 
+static const char NODE_INLINE_CODE[] = " -e -p --eval --print --run --test ";
+static const char NODE_WITH_VALUE[] =
+    " -r --require --import --loader --experimental-loader -C --conditions --env-file "
+    "--env-file-if-exists --input-type --title --disable-warning --watch-path --tsconfig -P "
+    "--project --inspect-port --openssl-config --icu-data-dir --experimental-config-file ";
+
 static const Syntax INTERPRETERS[] = {
-    {" node nodejs tsx ts-node ", LANGUAGE_JAVASCRIPT, " -e -p --eval --print --run --test ",
-     " -r --require --import --loader --experimental-loader -C --conditions --env-file "
-     "--env-file-if-exists --input-type --title --disable-warning --watch-path --tsconfig -P "
-     "--project --inspect-port --openssl-config --icu-data-dir --experimental-config-file ",
-     " watch "},
+    {" node nodejs ts-node ", LANGUAGE_JAVASCRIPT, NODE_INLINE_CODE, NODE_WITH_VALUE, ""},
+    {" tsx ", LANGUAGE_JAVASCRIPT, NODE_INLINE_CODE, NODE_WITH_VALUE, " watch "},
     {" bun ", LANGUAGE_JAVASCRIPT, " -e -p --eval --print x ",
      " -r --preload -c --config --env-file --tsconfig-override -d --define ", " run "},
     {" deno ", LANGUAGE_JAVASCRIPT, " eval repl ",
@@ -115,14 +118,13 @@ static void read_interpreter(const Syntax *syntax, Words *words, Operand *operan
     bool had_subcommand = false;
 
     operand->language = syntax->language;
-    operand->is_doubtful = *syntax->subcommands && !is_listed("node", syntax->names);
+    operand->is_doubtful = *syntax->subcommands != '\0';
     for (const char *word = next_word(words); word; word = next_word(words)) {
         if (word[0] == '-') {
             if (!read_option(syntax, word, words, operand))
                 return;
         } else if (!had_subcommand && is_listed(word, syntax->subcommands)) {
             had_subcommand = true;
-            operand->is_doubtful = true;
         } else {
             operand->kind = is_listed(word, syntax->inline_code) ? OPERAND_NONE : OPERAND_SCRIPT;
             operand->value = word;

@@ -18,10 +18,10 @@ enum {
 static const char PRIVATE_ANYWHERE[] =
     ".ssh .gnupg .aws .azure .kube .docker .password-store .netrc .git-credentials .pki .mozilla";
 static const char PRIVATE_IN_HOME[] = ".config/gcloud .config/gh .local/share/keyrings";
-static const char PRIVATE_ON_HOST[] = "/proc /sys /dev";
+static const char PRIVATE_ON_HOST[] = "/proc /sys";
 
 static const char SHARED_ON_HOST[] =
-    "/boot /data /etc /etc/* /export /home /home/* /media /media/* /media/*/* /mnt /mnt/* "
+    "/boot /data /dev /dev/* /etc /etc/* /export /home /home/* /media /media/* /media/*/* /mnt /mnt/* "
     "/mnt/?/Users /mnt/?/Users/* /nix /opt /opt/bin /opt/lib /root /run /run/* /run/user/* "
     "/run/media/* /run/media/*/* /snap /srv /tmp /var /var/* /var/home/* /scratch /workspaces";
 static const char SHARED_IN_HOME[] =

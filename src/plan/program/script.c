@@ -110,7 +110,7 @@ void script_show(Finder *finder, const Found *script, Language language, bool is
         return;
     if (language == LANGUAGE_JAVASCRIPT)
         node_show_modules(finder, script);
-    if (is_command && install_show_application(finder, script))
+    if (is_command && install_show_application(finder, script, true))
         return;
     if (place_is_broad(finder->query, folder))
         return;
