@@ -1,0 +1,6 @@
+foreach name : ['census', 'choice', 'folder', 'hierarchy', 'spending', 'throttle', 'verdict']
+  test(
+    'limits/' + name,
+    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [limits, cmocka]),
+  )
+endforeach
