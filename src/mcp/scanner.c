@@ -276,7 +276,7 @@ static ScanEvent close_bracket(Scanner *s, char byte)
 
 static void begin_value(Scanner *s, char byte)
 {
-    s->target = reset_field(s, s->field);
+    s->target = s->field == FIELD_NONE ? NULL : reset_field(s, s->field);
     s->raw_length = 0;
     if (byte == '{' || byte == '[') {
         open_bracket(s, byte == '{');
@@ -300,28 +300,43 @@ static ScanEvent read_punctuation(Scanner *s, char byte)
     bool opens = byte == '{' || byte == '[';
     bool closes = byte == '}' || byte == ']';
 
-    if (closes && (s->state == AT_FIRST_VALUE || s->state == AT_FIRST_KEY ||
-                   s->state == AFTER_VALUE || s->state == IN_DEPTHS))
-        return close_bracket(s, byte);
-
-    if (s->state == AT_VALUE || s->state == AT_FIRST_VALUE) {
-        begin_value(s, byte);
-    } else if (s->state == AT_KEY || s->state == AT_FIRST_KEY) {
-        begin_key(s, byte);
-    } else if (s->state == AT_COLON && byte == ':') {
-        s->state = AT_VALUE;
-    } else if (s->state == AFTER_VALUE && byte == ',') {
-        s->state = s->is_object[s->depth] ? AT_KEY : AT_VALUE;
-        return s->is_batch && s->depth == 1 ? SCAN_BATCH_COMMA : SCAN_MORE;
-    } else if (s->state == AT_LINE_START && opens) {
+    switch (s->state) {
+    case AT_LINE_START:
+        if (!opens)
+            break;
         s->is_batch = byte == '[';
         open_bracket(s, !s->is_batch);
         return s->is_batch ? SCAN_BATCH_OPEN : SCAN_MORE;
-    } else if (s->state != IN_DEPTHS) {
-        s->state = NOT_JSON;
-    } else if (opens || byte == '"') {
-        begin_value(s, byte);
+    case AT_FIRST_KEY:
+    case AT_KEY:
+        if (closes && s->state == AT_FIRST_KEY)
+            return close_bracket(s, byte);
+        begin_key(s, byte);
+        return SCAN_MORE;
+    case AT_COLON:
+        if (byte != ':')
+            break;
+        s->state = AT_VALUE;
+        return SCAN_MORE;
+    case AT_FIRST_VALUE:
+    case AT_VALUE:
+    case IN_DEPTHS:
+        if (closes && s->state != AT_VALUE)
+            return close_bracket(s, byte);
+        if (s->state != IN_DEPTHS || opens || byte == '"')
+            begin_value(s, byte);
+        return SCAN_MORE;
+    case AFTER_VALUE:
+        if (closes)
+            return close_bracket(s, byte);
+        if (byte != ',')
+            break;
+        s->state = s->is_object[s->depth] ? AT_KEY : AT_VALUE;
+        return s->is_batch && s->depth == 1 ? SCAN_BATCH_COMMA : SCAN_MORE;
+    default:
+        break;
     }
+    s->state = NOT_JSON;
     return SCAN_MORE;
 }
 

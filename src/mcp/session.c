@@ -20,6 +20,7 @@ struct Session {
     bool used_number_id, used_digit_string_id;
     uint64_t untracked;
     Requests requests;
+    uint64_t crowding_deadline; /* Set by an overfull table, and lifted only by a reply. */
 
     char *questions[QUESTIONS_MAX]; /* The ids of the server's open questions. */
     size_t question_count;
@@ -34,6 +35,7 @@ Session *session_new(uint64_t startup_ms, uint64_t request_ms)
     session->startup_ms = startup_ms;
     session->request_ms = request_ms;
     session->startup_deadline = UNLIMITED;
+    session->crowding_deadline = UNLIMITED;
     requests_init(&session->requests);
     return session;
 }
@@ -96,6 +98,12 @@ static void start_clock(const Session *session, Request *request, uint64_t now)
     request->paused_before_ms = paused_in_all(session, now);
 }
 
+static void check_crowding(Session *session, uint64_t now)
+{
+    if (session->crowding_deadline == UNLIMITED && session_is_overfull(session))
+        session->crowding_deadline = now + SESSION_CROWDING_MS;
+}
+
 static bool is_digit_string(const char *id)
 {
     return id[0] == '"' && id[1] != '"' && text_equal(id + 1 + strspn(id + 1, "-0123456789"), "\"");
@@ -156,6 +164,7 @@ void session_from_client(Session *session, const Envelope *message, uint64_t now
 
     if (request) {
         start_clock(session, request, now);
+        check_crowding(session, now);
         if (!stays_open && !session->has_started && session->startup_deadline == UNLIMITED)
             session->startup_deadline = deadline_after(now, session->startup_ms);
     } else if (has_method(message, "\"notifications/cancelled\"")) {
@@ -215,6 +224,8 @@ static bool note_reply(Session *session, const Envelope *message, uint64_t now)
     if (!request)
         return !*id || !session->has_given_up;
     free(take_request(session, request, now));
+    session->crowding_deadline = UNLIMITED;
+    check_crowding(session, now);
     return true;
 }
 
@@ -296,8 +307,10 @@ static uint64_t timed_deadline(const Session *session)
 
 uint64_t session_request_deadline(const Session *session)
 {
-    if (session_is_overfull(session) || session->requests.counts[REQUEST_UNDELIVERED] > 0)
+    if (session->requests.counts[REQUEST_UNDELIVERED] > 0)
         return 0;
+    if (session_is_overfull(session))
+        return deadline_earlier(session->crowding_deadline, timed_deadline(session));
     return timed_deadline(session);
 }
 
@@ -307,11 +320,11 @@ bool session_take_due(Session *session, uint64_t now, DueRequest *ret)
     RequestKind kind = REQUEST_TIMED;
     bool is_crowded_out = false;
 
+    if (session_request_deadline(session) > now)
+        return false;
     if (requests->counts[REQUEST_UNDELIVERED] > 0) {
         kind = REQUEST_UNDELIVERED;
     } else if (timed_deadline(session) > now) {
-        if (!session_is_overfull(session))
-            return false;
         is_crowded_out = true;
         if (requests->counts[REQUEST_OPEN] > requests->counts[REQUEST_TIMED])
             kind = REQUEST_OPEN;

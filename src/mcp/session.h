@@ -15,6 +15,7 @@
 enum {
     SESSION_WAITING_MAX = 16384,
     SESSION_BYTES_MAX = 4 << 20, /* For the same requests, which matters where ids are long. */
+    SESSION_CROWDING_MS = 1000,
 
     /* A server can always keep a question to the client open, so the time that one request may
      * spend paused is limited to this many request timeouts. */
@@ -55,8 +56,8 @@ bool session_is_empty(const Session *session);
 /* How many requests had an id too long to keep, and so have no timeout. */
 uint64_t session_untracked(const Session *session);
 
-/* Too many requests wait. The caller bounds memory by taking in no more until it has called
- * session_take_due, which gives up on the oldest. */
+/* Too many requests wait, and the caller bounds memory by taking in no more. If no reply makes room
+ * within SESSION_CROWDING_MS, the oldest become due. */
 bool session_is_overfull(const Session *session);
 
 uint64_t session_startup_deadline(const Session *session);

@@ -217,24 +217,34 @@ static void a_client_that_has_ended_is_not_waited_for(void **state)
     expires(120, "1");
 }
 
-static void a_flood_crowds_out_the_oldest(void **state)
+static void a_flood_waits_for_replies_then_crowds_out_the_oldest(void **state)
 {
+    const uint64_t later = 500 + SESSION_CROWDING_MS;
     Envelope request = *message("'id':0,'method':'m'");
     DueRequest due;
+    int id = 0;
 
     (void)state;
-    for (int id = 0; id < 3 * SESSION_WAITING_MAX; id++) {
+    session_free(session);
+    session = session_new(UNLIMITED, 60000);
+    for (; id < SESSION_WAITING_MAX + 2; id++) {
         text_format(request.id.text, sizeof request.id.text, "%d", id);
-        session_from_client(session, &request, 1);
-        assert_int_equal(session_take_due(session, 1, &due), id >= SESSION_WAITING_MAX);
-        if (id < SESSION_WAITING_MAX)
-            continue;
-        assert_true(due.is_crowded_out);
+        session_from_client(session, &request, 0);
+        assert_int_equal(session_is_overfull(session), id >= SESSION_WAITING_MAX);
+    }
+    assert_int_equal(session_request_deadline(session), SESSION_CROWDING_MS);
+    server(500, "'id':0,'result':{}");
+    assert_true(expires(later, "1"));
+
+    for (; id < 3 * SESSION_WAITING_MAX; id++) {
+        text_format(request.id.text, sizeof request.id.text, "%d", id);
+        session_from_client(session, &request, later);
+        assert_true(session_take_due(session, later, &due) && due.is_crowded_out);
         assert_int_equal(strtol(due.request->id, NULL, 10), id - SESSION_WAITING_MAX);
         free(due.request);
     }
     assert_int_equal(session_waiting(session), SESSION_WAITING_MAX);
-    assert_int_equal(session_request_deadline(session), 1 + REQUEST);
+    assert_int_equal(session_request_deadline(session), later + 60000);
 }
 
 static void long_ids_fill_the_table_sooner(void **state)
@@ -248,7 +258,7 @@ static void long_ids_fill_the_table_sooner(void **state)
         session_from_client(session, &request, 1);
     }
     assert_in_range(count, 1000, SESSION_BYTES_MAX / 1000);
-    assert_int_equal(session_request_deadline(session), 0);
+    assert_int_equal(session_request_deadline(session), 1 + SESSION_CROWDING_MS);
 }
 
 static void huge_timeouts_do_not_wrap(void **state)
@@ -282,7 +292,7 @@ int main(void)
         SESSION_TEST(a_question_pauses_the_clocks),
         SESSION_TEST(questions_cannot_pause_for_ever),
         SESSION_TEST(a_client_that_has_ended_is_not_waited_for),
-        SESSION_TEST(a_flood_crowds_out_the_oldest),
+        SESSION_TEST(a_flood_waits_for_replies_then_crowds_out_the_oldest),
         SESSION_TEST(long_ids_fill_the_table_sooner),
         SESSION_TEST(huge_timeouts_do_not_wrap),
     };
