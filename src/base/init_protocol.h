@@ -44,6 +44,8 @@ enum {
     READY_FD_SHM,
     READY_FD_NETWORK,
     READY_FD_MOUNTS,
+    READY_FD_SYSV_SHM, /* These two are /dev/null where the kernel has no such file. */
+    READY_FD_INIT_IO,
     READY_FD_COUNT
 };
 

@@ -43,12 +43,16 @@ static int report_ready(int control, Error *err)
         [READY_FD_SHM] = "/dev/shm",
         [READY_FD_NETWORK] = "/proc/self/ns/net",
         [READY_FD_MOUNTS] = "/proc/self/ns/mnt",
+        [READY_FD_SYSV_SHM] = "/proc/sysvipc/shm",
+        [READY_FD_INIT_IO] = "/proc/self/io",
     };
     __attribute__((cleanup(attachments_close))) Attachments view = {0};
     const InitReport ready = {.kind = INIT_READY};
 
     for (; view.count < READY_FD_COUNT; view.count++) {
         view.fds[view.count] = open(paths[view.count], O_RDONLY | O_CLOEXEC);
+        if (view.fds[view.count] < 0 && errno == ENOENT && view.count >= READY_FD_SYSV_SHM)
+            view.fds[view.count] = open("/dev/null", O_RDONLY | O_CLOEXEC);
         if (view.fds[view.count] < 0)
             return error_errno(err, "cannot open %s", paths[view.count]);
     }

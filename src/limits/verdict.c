@@ -35,7 +35,7 @@ static const char *deed(Limit limit)
 void verdict_make(Verdict *ret, Limit limit, uint64_t value, uint64_t reached, Means means)
 {
     *ret = (Verdict){.key = limit_key(limit), .fields = json_new_object()};
-    text_format(ret->message, sizeof ret->message, "the server reached %s %s (%s is %s)",
+    text_format(ret->message, sizeof ret->message, "it reached %s %s (%s is %s)",
                 limit_value_text(limit, reached).text, deed(limit), ret->key,
                 limit_value_text(limit, value).text);
     limit_raise_text(limit, value, reached, ret->mend, sizeof ret->mend);
@@ -50,7 +50,7 @@ void verdict_make_host_oom(Verdict *ret, uint64_t value, uint64_t reached, Means
 {
     verdict_make(ret, LIMIT_MEMORY, value, reached, means);
     text_format(ret->message, sizeof ret->message,
-                "the host or an outer cgroup ran out of memory, and the kernel killed the server "
+                "the host or an outer cgroup ran out of memory, and the kernel killed it "
                 "at %s (%s is %s)",
                 size_text(reached).text, ret->key, size_text(value).text);
     text_copy(ret->mend, sizeof ret->mend, "free some memory, or raise the outer limit");

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *key;   /* limits.memory */
-    char message[256]; /* the server reached 530M of memory (limits.memory is 512M) */
+    char message[256]; /* it reached 530M of memory (limits.memory is 512M) */
     char mend[128];    /* to raise it, add --memory 1G */
     json_t *fields;    /* {limit: key, value, reached, flag, enforcedBy} */
 } Verdict;

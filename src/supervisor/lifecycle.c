@@ -51,7 +51,7 @@ static void set_failure(Run *run, const Notice *notice, const char *reason, RpcE
 
 static void note_verdict(Run *run, const Verdict *verdict)
 {
-    AUTO_FREE char *message = xasprintf("the server was ended: it %s", verdict->message);
+    AUTO_FREE char *message = xasprintf("the server was ended: %s", verdict->message);
     const Notice notice = {NOTICE_WARNING, "limit", message, verdict->mend, verdict->fields};
 
     set_failure(run, &notice, "limit", RPC_RESOURCE_LIMIT, EXIT_SIGNAL_BASE + SIGKILL);

@@ -140,6 +140,8 @@ static int attach_limits(Run *run, Error *err)
         .proc_fd = fds[READY_FD_PROC],
         .tmp_fd = fds[READY_FD_TMP],
         .shm_fd = fds[READY_FD_SHM],
+        .sysv_shm_fd = fds[READY_FD_SYSV_SHM],
+        .init_io_fd = fds[READY_FD_INIT_IO],
         .init_pid = run->sandbox.init,
     };
 

@@ -8,8 +8,7 @@ static void it_names_the_limit_the_figure_and_the_flag(void **state)
     Verdict verdict;
 
     verdict_make(&verdict, LIMIT_MEMORY, 512 << 20, 530 << 20, MEANS_WATCHDOG);
-    assert_string_equal(verdict.message,
-                        "the server reached 530M of memory (limits.memory is 512M)");
+    assert_string_equal(verdict.message, "it reached 530M of memory (limits.memory is 512M)");
     assert_string_equal(verdict.mend, "to raise it, add --memory 1G");
     assert_int_equal(json_integer_value(json_object_get(verdict.fields, "reached")), 530 << 20);
     assert_string_equal(json_string_value(json_object_get(verdict.fields, "enforcedBy")),
