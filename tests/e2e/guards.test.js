@@ -1,0 +1,220 @@
+// What stays hidden or read-only inside a grant, and the grants that are refused as unsafe.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import net from 'node:net';
+import { test } from 'node:test';
+
+import { assertExit, BUILD, listen, needsTools, waitFor, World } from './lib/index.js';
+
+const shell = (script) => ['sh', '-c', script];
+
+function repository(world, folder) {
+  world.write(`${folder}/.git/HEAD`, 'ref: refs/heads/main\n');
+  world.write(`${folder}/.git/config`, '[core]\n');
+  world.mkdir(`${folder}/.git/hooks`);
+  return world.path(folder);
+}
+
+test('credentials in a grant are hidden unless granted by name', async (t) => {
+  const world = new World(t);
+  const flags = ['--write', world.mkdir('work')];
+
+  for (const name of ['.ssh/key', 'a/b/c/.aws/credentials', '.kube/config', 'x/.netrc']) {
+    const file = world.write(`work/${name}`, 'secret');
+    assert.equal(await world.probeBare(['read', file]), 'ok secret');
+    assert.match(await world.probe(flags, ['read', file]), /^(ENOENT|EACCES)$/);
+    assert.match(await world.probe(flags, ['write', file, 'x']), /^(EROFS|EACCES)$/);
+    assert.equal(await world.probe([...flags, '--read', file], ['read', file]), 'ok secret');
+  }
+
+  const other = world.write('work/.ssh/known_hosts');
+  const key = world.path('work/.ssh/key');
+  assert.equal(await world.probe([...flags, '--read', other], ['read', key]), 'ENOENT');
+  assert.equal(await world.probe([...flags, '--read', 'work/.ssh'], ['read', key]), 'ok secret');
+});
+
+test("the home folder's credentials are hidden wherever their links lead", async (t) => {
+  const world = new World(t);
+  const key = world.write('~/dotfiles/ssh/key', 'secret');
+  const token = world.write('~/.config/gh/hosts.yml', 'secret');
+  world.symlink('~/.ssh', 'dotfiles/ssh');
+  const flags = ['--read', world.path('~/dotfiles'), '--read', world.path('~/.config')];
+
+  for (const file of [key, token]) {
+    assert.equal(await world.probeBare(['read', file]), 'ok secret');
+    assert.equal(await world.probe(flags, ['read', file]), 'ENOENT');
+  }
+});
+
+test('--hide beats every grant', async (t) => {
+  const world = new World(t);
+  const file = world.write('work/private/a', 'secret');
+  const grants = ['--write', 'work', '--read', file];
+
+  assert.equal(await world.probe(grants, ['read', file]), 'ok secret');
+  assert.equal(await world.probe([...grants, '--hide', 'work/private'], ['read', file]), 'ENOENT');
+  assert.equal(await world.probe([...grants, '--hide', file], ['read', file]), 'EACCES');
+
+  const result = await world.run([...grants, '--hide', 'work/private'], ['true']);
+  assert.match(result.stderr, /private\/a \(--read\) is not shown/);
+});
+
+test('hiding a path that does not exist says so, and leaves no placeholder', async (t) => {
+  const world = new World(t);
+  const work = world.mkdir('work');
+  const changes = [];
+  const watcher = fs.watch(work, (event, name) => changes.push(name));
+  world.defer(() => watcher.close());
+
+  const result = await world.run(['--write', work, '--hide', 'work/.env'], ['ls', '-A', work]);
+  assert.equal(assertExit(result).stdout, '');
+  assert.match(result.stderr, /cannot hide .*\.env.*does not exist/);
+  world.write('work/last');
+  await waitFor('the watch to catch up', () => changes.includes('last'));
+  assert.deepEqual([...new Set(changes)], ['last']);
+});
+
+test('files that make the host run code stay read-only', async (t) => {
+  const world = new World(t);
+  const flags = ['--write', repository(world, 'work')];
+  repository(world, 'work/nested/deeper');
+  world.write('work/.git/modules/lib/HEAD');
+  const files = ['.bashrc', '.mcp.json', '.vscode/mcp.json', '.git/modules/lib/config']
+    .map((name) => world.write(`work/${name}`))
+    .concat(
+      ['.git/config', '.git/hooks/pre-commit', 'nested/deeper/.git/hooks/post-merge'].map((name) =>
+        world.path(`work/${name}`),
+      ),
+    );
+
+  for (const file of files) {
+    assert.equal(await world.probe(flags, ['write', file, 'x']), 'EROFS', file);
+    assert.equal(await world.probeBare(['write', file, 'x']), 'ok');
+  }
+  assert.equal(await world.probe([...flags, '--write', files[0]], ['write', files[0], 'y']), 'ok');
+});
+
+test('a guard cannot be renamed away or removed', async (t) => {
+  const world = new World(t);
+  const work = repository(world, 'work');
+  world.write('work/a/b/secret');
+  const flags = ['--write', work, '--hide', 'work/a/b/secret'];
+
+  for (const act of ['mv .git/hooks .git/old', 'rm .git/config', 'mv .git old', 'mv a/b a/c', 'mv a z']) {
+    const result = await world.run(flags, shell(`cd ${work} && ${act}`));
+    assert.match(assertExit(result, 1).stderr, /busy/);
+  }
+  assertExit(await world.runBare(shell('mv .git old && mv a z'), { cwd: work }));
+});
+
+test('a folder that a server locked is not a way round the search', async (t) => {
+  const world = new World(t);
+  const key = world.write('work/a/.ssh/key', 'secret');
+  const flags = ['--write', world.path('work')];
+  const unlockAndRead = shell(`chmod 700 ${world.path('work/a')}; cat ${key}`);
+
+  assertExit(await world.run(flags, ['chmod', '0', world.path('work/a')]));
+  assert.equal((await world.run(flags, unlockAndRead)).stdout, '');
+  assert.equal((await world.runBare(unlockAndRead)).stdout, 'secret');
+});
+
+test('git still works in a writable repository', { skip: needsTools('git') }, async (t) => {
+  const world = new World(t);
+  const cwd = world.mkdir('work');
+  const commit = 'touch a && git add a && git -c user.name=t -c user.email=t@test commit -qm one';
+
+  assertExit(await world.runBare(['git', 'init', '-q'], { cwd }));
+  assertExit(await world.run(['--write', cwd], shell(commit), { cwd }));
+  assert.match((await world.runBare(['git', 'log', '--oneline'], { cwd })).stdout, / one\n/);
+});
+
+test('a guard comes back when the host replaces its file', async (t) => {
+  const world = new World(t);
+  const work = repository(world, 'work');
+  world.write('work/.env', 'old');
+  const script = 'echo up; read line; cat .env; echo x > .git/config; true';
+  const child = world.spawn(['--write', work, '--hide', '.env'], shell(script), { cwd: work });
+
+  await child.readLine();
+  for (const name of ['.env', '.git/config']) {
+    fs.renameSync(world.write('work/draft', 'new'), world.path(`work/${name}`));
+  }
+  const restored = () => world.log().filter(({ event }) => event === 'reguarded').length === 2;
+  await waitFor('both guards', restored);
+  child.closeInput('\n');
+  assert.equal(assertExit(await child.wait()).stdout, 'up\n');
+  assert.equal(world.read('work/.git/config'), 'new');
+});
+
+test('a start-up file that the server creates is reported', async (t) => {
+  const world = new World(t);
+  const file = `${world.mkdir('work')}/.mcp.json`;
+
+  const result = assertExit(await world.run(['--write', 'work'], ['touch', file]));
+  assert.match(result.stderr, /\.mcp\.json appeared while the server ran/);
+});
+
+test("mcpcage's store and config are out of reach of any grant", async (t) => {
+  const world = new World(t);
+  const config = world.write('config.yaml', 'version: 1\n');
+  const flags = ['--config', config, '--write', world.root, '--allow-unsafe'];
+  assertExit(await world.run(['--name', 'other'], shell('echo secret > ~/token')));
+  const token = `${world.serverFolder('other')}/home/token`;
+
+  assert.equal(await world.probeBare(['read', token]), 'ok secret');
+  assert.equal(await world.probe(flags, ['read', token]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', config]), 'EACCES');
+  assert.match(assertExit(await world.run([...flags, '--read', token], ['true']), 125).stderr, /store/);
+});
+
+test('a server cannot create the default config file', async (t) => {
+  const world = new World(t);
+  const flags = ['--write', world.mkdir('~/.config')];
+  const plant = shell('mkdir -p ~/.config/mcpcage && touch ~/.config/mcpcage/config.yaml');
+
+  assertExit(await world.run(flags, plant), 1);
+  assert.ok(!world.exists('~/.config/mcpcage/config.yaml'));
+  assertExit(await world.runBare(plant));
+});
+
+test("mcpcage's own programs stay read-only in a writable grant", async (t) => {
+  const world = new World(t);
+  const folder = world.mkdir('tools');
+  for (const name of ['mcpcage', 'mcpcage-init']) fs.copyFileSync(`${BUILD}/${name}`, `${folder}/${name}`);
+  const remove = ['rm', `${folder}/mcpcage`, `${folder}/mcpcage-init`];
+
+  assertExit(await world.runBare([`${folder}/mcpcage`, 'run', '--write', folder, '--', ...remove]), 1);
+  assert.equal(fs.readdirSync(folder).length, 2);
+  assertExit(await world.runBare(remove));
+});
+
+test('unsafe grants are refused without --allow-unsafe, and logged with it', async (t) => {
+  const world = new World(t);
+  const engine = await listen(world, net.createServer(), `${world.mkdir('engine/run')}/docker.sock`);
+  const bus = await listen(world, net.createServer(), `${world.mkdir('session')}/bus`);
+  const env = { XDG_RUNTIME_DIR: world.path('session') };
+  const cases = [
+    [['--socket', engine], engine],
+    [['--read', world.path('engine')], engine],
+    [['--socket', bus], bus],
+    [['--read', world.path('session')], bus],
+    [['--write', world.home]],
+    [['--write', world.root]],
+  ];
+
+  for (const [index, [grant, socket]] of cases.entries()) {
+    const refused = assertExit(await world.run(grant, ['echo', 'ran'], { env }), 125);
+    assert.match(refused.stderr, /unsafe grant[^]*--allow-unsafe/);
+    assert.equal(refused.stdout, '');
+
+    const flags = [...grant, '--allow-unsafe', '--name', `case${index}`];
+    const act = socket ? ['connect-unix', socket] : ['write', world.path('~/file'), 'x'];
+    assert.equal(await world.probe(flags, act, { env }), 'ok');
+    assert.ok(world.log(`case${index}`).some(({ event }) => event === 'unsafe'));
+  }
+  assert.ok(world.exists('~/file'));
+  for (const grant of [['--write', '/'], ['--read', '/run']]) {
+    const result = await world.mcpcage(['explain', ...grant, '--', 'true']);
+    assert.match(assertExit(result, 1).stderr, /unsafe grant/);
+  }
+});
