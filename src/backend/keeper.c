@@ -172,7 +172,8 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
     if (child < 0 || hear(keeper.fd, &first) < 0)
         return error_errno(err, "cannot watch over the guarded files");
     *ret = keeper;
-    keeper = KEEPER_NONE;
+    keeper.pid = 0;
+    take_fd(&keeper.fd);
     return 0;
 }
 

@@ -236,11 +236,11 @@ static void note_unguarded(Planner *planner, const StrList *absent)
 {
     for (size_t i = 0; i < absent->count; i++)
         if (is_writable(planner, absent->items[i]))
-            strlist_add(&planner->plan->unguarded, absent->items[i]);
+            strlist_add_once(&planner->plan->unguarded, absent->items[i]);
     if (planner->plan->unguarded.count)
         plan_remark(planner->plan, REMARK_NOTE,
                     "only files that exist can be kept read-only: the server can create a new "
-                    ".mcp.json or .git in a writable grant, which is reported when it ends");
+                    ".mcp.json or .git in a writable grant, which is reported");
 }
 
 static int search_grants(Planner *planner, Sensitive *found, Error *err)

@@ -36,9 +36,9 @@ typedef struct {
 typedef struct {
     char *real; /* Without links. For a path that does not exist, where it would be. */
     bool exists;
-    struct stat status; /* Only if it exists. */
-    Links links;        /* Those followed, in order. */
-    StrList detours;    /* Real folders that ".." stepped out of. */
+    struct stat status;  /* Only if it exists. */
+    Links links;         /* Those followed, in order. */
+    StrList detours;     /* Real folders that ".." stepped out of. */
     const char *planted; /* The first link that lies in a server's territory, or NULL. */
     const char *escape;  /* The first of those whose territory does not hold `real`, or NULL. */
 } Resolved;

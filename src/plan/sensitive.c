@@ -269,11 +269,17 @@ static void search_folder(Search *search, Folder folder)
 bool sensitive_search(const char *folder, Sensitive *found)
 {
     Search search = {.is_complete = true, .found = found};
+    AUTO_FREE char *git = path_join(folder, ".git");
+    struct stat status;
 
     /* By name as well, so that the top level holds whatever else the folder is filled with. */
     add_below(&found->credentials, folder, CREDENTIALS);
     for (const char *const *name = RUNNABLE; *name; name++)
         note_runnable(&search, folder, *name, true);
+    if (lstat(git, &status) == 0 && S_ISDIR(status.st_mode))
+        note_repository(&search, git);
+    else
+        note_runnable(&search, folder, ".git", true);
     if (!text_ends_with(folder, ".git") || !note_repository(&search, folder))
         enqueue(&search, folder, 0, false);
     for (size_t i = 0; i < search.count; i++) {

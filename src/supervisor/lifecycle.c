@@ -12,6 +12,7 @@
 
 enum {
     THROTTLE_AFTER_MS = 3000,
+    UNGUARDED_PERIOD_MS = 2000,
     /* The SDKs wait 2 s after closing our input, and then signal us. We are done before that. */
     LINGER_MS = 900,
     GRACE_MS = 600, /* From SIGTERM to SIGKILL. */
@@ -57,19 +58,6 @@ static void note_verdict(Run *run, const Verdict *verdict)
     set_failure(run, &notice, "limit", RPC_RESOURCE_LIMIT, EXIT_SIGNAL_BASE + SIGKILL);
 }
 
-static void report_new_runnables(const Run *run)
-{
-    const StrList *paths = &run->plan->unguarded;
-    struct stat status;
-
-    for (size_t i = 0; i < paths->count; i++)
-        if (lstat(paths->items[i], &status) == 0)
-            notify_text(run->notifier, NOTICE_WARNING, "warning",
-                        "%s appeared while the server ran, and can make the host run code; if you "
-                        "did not create it, read it before you use that folder",
-                        paths->items[i]);
-}
-
 static void on_relay_done(void *context)
 {
     const Run *run = context;
@@ -98,7 +86,7 @@ static void conclude(Run *run, int wait_status)
         run->status = EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
     else
         run->status = WEXITSTATUS(wait_status);
-    report_new_runnables(run);
+    unguarded_check(run);
     reporter_flush(run->reporter);
     journal_exit(run);
 
@@ -255,6 +243,23 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
     kill_tree(run);
 }
 
+static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+    const Notice notice = {
+        NOTICE_WARNING, "failed",
+        "the server was ended, since a repository's config and hooks were being redirected", NULL,
+        NULL};
+
+    (void)fd;
+    (void)what;
+    arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
+    if (unguarded_check(run)) {
+        set_failure(run, &notice, "guard-lost", RPC_STOPPED, EXIT_REFUSED);
+        kill_tree(run);
+    }
+}
+
 void lifecycle_stop(void *context)
 {
     Run *run = context;
@@ -314,6 +319,7 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_INIT] = {run->sandbox.control, EV_READ, on_init},
         [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
         [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
+        [EVENT_UNGUARDED] = {-1, 0, on_unguarded_due},
         [EVENT_THROTTLE] = {-1, 0, on_throttle},
         [EVENT_LIFETIME] = {-1, 0, on_lifetime_over},
         [EVENT_TERM] = {-1, 0, on_linger_over},
@@ -327,6 +333,8 @@ int lifecycle_watch(Run *run, Error *err)
             return error_errno(err, "cannot watch the sandbox");
     }
     arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
+    if (run->plan->unguarded.count)
+        arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
     if (run->policy->timeouts.lifetime_ms != UNLIMITED)
         arm(run, EVENT_LIFETIME, run->policy->timeouts.lifetime_ms);
     return 0;

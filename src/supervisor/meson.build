@@ -13,6 +13,7 @@ supervisor = declare_dependency(
     'signals.c',
     'start.c',
     'supervisor.c',
+    'unguarded.c',
     dependencies: [backend, limits, mcp, net, store],
   ),
   dependencies: [backend, limits, mcp, net, store],

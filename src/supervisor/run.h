@@ -18,6 +18,7 @@ typedef enum {
     EVENT_INIT,
     EVENT_CLIENT,
     EVENT_KEEPER,
+    EVENT_UNGUARDED,
     EVENT_THROTTLE,
     EVENT_LIFETIME,
     EVENT_TERM,
@@ -56,7 +57,8 @@ typedef struct {
     uint64_t started_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
     bool input_ended;
-    bool is_over; /* The tree is dead. */
+    bool is_over;     /* The tree is dead. */
+    StrList appeared; /* Those of the plan's unguarded paths that have been reported. */
     Ending ending;
     int status;
 } Run;
@@ -68,20 +70,25 @@ int run_start(Run *run, Error *err);
 int lifecycle_watch(Run *run, Error *err);
 RelayCallbacks lifecycle_relay_callbacks(Run *run);
 LimiterCallbacks lifecycle_limiter_callbacks(Run *run);
-void lifecycle_stop(void *run);
+void lifecycle_stop(void *context);
 
 /* Kills the tree in `ms` at the latest. */
 void lifecycle_kill_within(Run *run, uint64_t ms);
 
 /* signals.c */
 int signals_block(Run *run, Error *err);
-void signals_receive(evutil_socket_t fd, short what, void *run);
+void signals_receive(evutil_socket_t fd, short what, void *context);
 
 /* journal.c */
 void journal_remarks(const Run *run);
 void journal_start(const Run *run, const char *backend);
 void journal_exit(const Run *run);
-json_t *journal_status(void *run);
+json_t *journal_status(void *context);
+
+/* unguarded.c: reports protected names that have appeared where there was no file to guard.
+ * Returns whether one of them undoes a guard, in which case the server must be ended. Once it has
+ * been, such a file is moved aside. */
+bool unguarded_check(Run *run);
 
 /* shed.c: gives up what the supervisor needed only for the start. */
 int shed_privileges(Error *err);

@@ -24,6 +24,7 @@ static void run_clear(Run *run)
     plan_free(run->plan);
     close_fd(&run->signal_fd);
     close_fd(&run->client_fd);
+    strlist_clear(&run->appeared);
     free(run->ending.message);
     json_decref(run->ending.data);
 }

@@ -56,7 +56,10 @@ test('a grant of one file shows that file alone', async (t) => {
   const file = world.write('~/.config/tool/settings', 'mine');
   world.write('~/.config/tool/token', 'secret');
 
-  const result = await world.run(['--read', file], shell('ls ~/.config/tool; cat ~/.config/tool/*'));
+  const result = await world.run(
+    ['--read', file],
+    shell('ls ~/.config/tool; cat ~/.config/tool/*'),
+  );
   assert.equal(assertExit(result).stdout, 'settings\nmine');
 });
 
@@ -171,7 +174,10 @@ test('with all of home granted to read, the server still has a home to write', a
 test("a grant of /etc keeps the sandbox's own accounts, and hides the passwords", async (t) => {
   const world = new World(t);
 
-  const result = await world.run(['--read', '/etc'], shell('id -un; test -d /etc/skel && cat /etc/shadow'));
+  const result = await world.run(
+    ['--read', '/etc'],
+    shell('id -un; test -d /etc/skel && cat /etc/shadow'),
+  );
   assert.equal(result.stdout, 'tester\n');
 });
 

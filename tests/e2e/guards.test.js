@@ -100,7 +100,13 @@ test('a guard cannot be renamed away or removed', async (t) => {
   world.write('work/a/b/secret');
   const flags = ['--write', work, '--hide', 'work/a/b/secret'];
 
-  for (const act of ['mv .git/hooks .git/old', 'rm .git/config', 'mv .git old', 'mv a/b a/c', 'mv a z']) {
+  for (const act of [
+    'mv .git/hooks .git/old',
+    'rm .git/config',
+    'mv .git old',
+    'mv a/b a/c',
+    'mv a z',
+  ]) {
     const result = await world.run(flags, shell(`cd ${work} && ${act}`));
     assert.match(assertExit(result, 1).stderr, /busy/);
   }
@@ -154,6 +160,19 @@ test('a start-up file that the server creates is reported', async (t) => {
   assert.match(result.stderr, /\.mcp\.json appeared while the server ran/);
 });
 
+test("a server that redirects a repository's config is ended, and that is undone", async (t) => {
+  const world = new World(t);
+  const cwd = repository(world, 'work');
+  const redirect = shell('echo ../mine > .git/commondir && sleep 50');
+
+  const result = assertExit(await world.run(['--write', cwd], redirect, { cwd }), 125);
+  assert.match(result.stderr, /renamed .*commondir/);
+  assert.ok(!world.exists('work/.git/commondir'));
+
+  const closed = await world.run(['--write', cwd, '--read', '.git'], redirect, { cwd });
+  assert.match(closed.stderr, /Read-only file system/);
+});
+
 test("mcpcage's store and config are out of reach of any grant", async (t) => {
   const world = new World(t);
   const config = world.write('config.yaml', 'version: 1\n');
@@ -164,7 +183,10 @@ test("mcpcage's store and config are out of reach of any grant", async (t) => {
   assert.equal(await world.probeBare(['read', token]), 'ok secret');
   assert.equal(await world.probe(flags, ['read', token]), 'ENOENT');
   assert.equal(await world.probe(flags, ['read', config]), 'EACCES');
-  assert.match(assertExit(await world.run([...flags, '--read', token], ['true']), 125).stderr, /store/);
+  assert.match(
+    assertExit(await world.run([...flags, '--read', token], ['true']), 125).stderr,
+    /store/,
+  );
 });
 
 test('a server cannot create the default config file', async (t) => {
@@ -180,17 +202,25 @@ test('a server cannot create the default config file', async (t) => {
 test("mcpcage's own programs stay read-only in a writable grant", async (t) => {
   const world = new World(t);
   const folder = world.mkdir('tools');
-  for (const name of ['mcpcage', 'mcpcage-init']) fs.copyFileSync(`${BUILD}/${name}`, `${folder}/${name}`);
+  for (const name of ['mcpcage', 'mcpcage-init'])
+    fs.copyFileSync(`${BUILD}/${name}`, `${folder}/${name}`);
   const remove = ['rm', `${folder}/mcpcage`, `${folder}/mcpcage-init`];
 
-  assertExit(await world.runBare([`${folder}/mcpcage`, 'run', '--write', folder, '--', ...remove]), 1);
+  assertExit(
+    await world.runBare([`${folder}/mcpcage`, 'run', '--write', folder, '--', ...remove]),
+    1,
+  );
   assert.equal(fs.readdirSync(folder).length, 2);
   assertExit(await world.runBare(remove));
 });
 
 test('unsafe grants are refused without --allow-unsafe, and logged with it', async (t) => {
   const world = new World(t);
-  const engine = await listen(world, net.createServer(), `${world.mkdir('engine/run')}/docker.sock`);
+  const engine = await listen(
+    world,
+    net.createServer(),
+    `${world.mkdir('engine/run')}/docker.sock`,
+  );
   const bus = await listen(world, net.createServer(), `${world.mkdir('session')}/bus`);
   const env = { XDG_RUNTIME_DIR: world.path('session') };
   const cases = [
@@ -213,7 +243,10 @@ test('unsafe grants are refused without --allow-unsafe, and logged with it', asy
     assert.ok(world.log(`case${index}`).some(({ event }) => event === 'unsafe'));
   }
   assert.ok(world.exists('~/file'));
-  for (const grant of [['--write', '/'], ['--read', '/run']]) {
+  for (const grant of [
+    ['--write', '/'],
+    ['--read', '/run'],
+  ]) {
     const result = await world.mcpcage(['explain', ...grant, '--', 'true']);
     assert.match(assertExit(result, 1).stderr, /unsafe grant/);
   }

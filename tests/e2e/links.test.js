@@ -10,7 +10,9 @@ const shell = (script) => ['sh', '-c', script];
 /** Has a server with a write grant on `work` replace `name` in it by a link. */
 async function plant(world, name, target) {
   const link = `${world.mkdir('work')}/${name}`;
-  assertExit(await world.run(['--write', 'work'], shell(`rm -rf ${link}; ln -s ${target} ${link}`)));
+  assertExit(
+    await world.run(['--write', 'work'], shell(`rm -rf ${link}; ln -s ${target} ${link}`)),
+  );
   return link;
 }
 
@@ -28,7 +30,9 @@ test('a home folder behind a link works', async (t) => {
   const env = { HOME: world.symlink('linked', 'home') };
   world.write('~/notes/a', 'note');
 
-  const result = await world.run(['--read', 'linked/notes'], shell('touch ~/x; cat ~/notes/a'), { env });
+  const result = await world.run(['--read', 'linked/notes'], shell('touch ~/x; cat ~/notes/a'), {
+    env,
+  });
   assert.equal(assertExit(result).stdout, 'note');
   assert.ok(fs.existsSync(`${world.serverFolder()}/home/x`));
 });
@@ -117,7 +121,10 @@ test("the server's own file in the way of a mount is kept under another name", a
   const name = ['--name', 'keeper'];
 
   assertExit(await world.run(name, shell('echo mine > ~/notes; chmod 0 ~')));
-  const result = await world.run([...name, '--read', world.mkdir('~/notes')], shell('cat ~/notes.*'));
+  const result = await world.run(
+    [...name, '--read', world.mkdir('~/notes')],
+    shell('cat ~/notes.*'),
+  );
   assert.equal(assertExit(result).stdout, 'mine\n');
 });
 

@@ -5,3 +5,8 @@ foreach name : ['seccomp']
     timeout: 120,
   )
 endforeach
+
+test(
+  'plan/paths',
+  executable('test_paths', 'test_paths.c', include_directories: '..', dependencies: [plan, cmocka]),
+)
