@@ -187,8 +187,7 @@ int run_start(Run *run, Error *err)
         lifecycle_watch(run, err) < 0)
         return -1;
     attachments_close(&run->sandbox.view);
-    /* While the server loads: none of its bytes are read before the loop runs. */
-    if (sandbox_go(&run->sandbox, &run->status, err) < 0 || shed_privileges(err) < 0)
+    if (shed_privileges(err) < 0 || sandbox_go(&run->sandbox, &run->status, err) < 0)
         return -1;
     journal_start(run, backend->name);
     return 0;
