@@ -55,7 +55,7 @@ static char *authorization_line(const char *user_info, size_t length)
 int proxy_parse(const char *url, Proxy *ret, Error *err)
 {
     const char *user_info = strncasecmp(url, "http://", 7) == 0 ? url + 7 : url;
-    const char *at_sign = strrchr(user_info, '@');
+    const char *at_sign = strrchr(url, '@');
     const char *authority = at_sign ? at_sign + 1 : user_info;
     Proxy proxy = {0};
 
