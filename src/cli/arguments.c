@@ -6,7 +6,6 @@
 #include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "policy/spelling.h"
 
 static int unknown_flag(const Syntax *syntax, const char *name, Error *err)
@@ -43,7 +42,6 @@ static int read_flag(const Syntax *syntax, int argc, char **argv, int *at, Error
     return 0;
 }
 
-/* Returns 1 where help was asked for. */
 static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
 {
     bool flags_ended = false;
@@ -57,8 +55,7 @@ static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
             *syntax->operand = word;
         } else if (text_equal(word, "--")) {
             flags_ended = true;
-        } else if (text_equal(word, "--help") || text_equal(word, "-h")) {
-            return 1;
+
         } else if (read_flag(syntax, argc, argv, &at, err) < 0) {
             return -1;
         }
@@ -68,27 +65,23 @@ static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
     return 0;
 }
 
-bool arguments_read(const Syntax *syntax, int argc, char **argv, int *ret_status)
+bool arguments_read(const Syntax *syntax, int argc, char **argv)
 {
     Error err;
-    int result = read_all(syntax, argc, argv, &err);
 
-    *ret_status = result < 0 ? EXIT_USAGE : EXIT_SUCCESS;
-    if (result > 0)
-        help_print(syntax->command);
-    if (result < 0 && !err.mend[0])
+    if (read_all(syntax, argc, argv, &err) == 0)
+        return true;
+    if (!err.mend[0])
         error_add_mend(&err, "see 'mcpcage %s --help'", syntax->command);
-    if (result < 0)
-        error_print(&err);
-    return result == 0;
+    error_print(&err);
+    return false;
 }
 
-int command_status(int result, Error *err)
+int command_status(int result, const Error *err)
 {
-    if ((fflush(stdout) != 0 || ferror(stdout)) && result >= 0)
-        result = error_errno(err, "cannot write to standard output");
     if (result >= 0)
         return EXIT_SUCCESS;
+    (void)fflush(stdout); /* So that the error comes last. main reports a failure to write. */
     error_print(err);
     return EXIT_PROBLEM;
 }

@@ -19,10 +19,8 @@ typedef struct {
     const char *missing;  /* The complaint if it is left out; NULL if it may be. */
 } Syntax;
 
-/* Returns whether the command should go on. If not, the help or the complaint has been printed, and
- * `ret_status` is the exit status. */
-bool arguments_read(const Syntax *syntax, int argc, char **argv, int *ret_status);
+/* Returns false for wrong usage, having said what is wrong. */
+bool arguments_read(const Syntax *syntax, int argc, char **argv);
 
-/* The exit status of a command whose work gave `result`. Prints the error, if there was one or if
- * standard output could not be written. */
-int command_status(int result, Error *err);
+/* The exit status of a command whose work gave `result`. Prints the error, if there was one. */
+int command_status(int result, const Error *err);

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -107,13 +108,14 @@ int command_check(int argc, char **argv)
     const char *config_flag = NULL;
     const Flag flags[] = {{"--config", .value = &config_flag}, {0}};
     Findings findings = {0};
-    int status = 0;
     Error err;
 
-    if (!arguments_read(&(Syntax){.command = "check", .flags = flags, .operand = &path}, argc, argv,
-                        &status))
-        return status;
-    status = command_status(check_file(path ? path : config_flag, &findings, &err), &err);
+    if (!arguments_read(&(Syntax){.command = "check", .flags = flags, .operand = &path}, argc,
+                        argv))
+        return EXIT_USAGE;
+
+    int status = command_status(check_file(path ? path : config_flag, &findings, &err), &err);
+
     free(findings.file);
     strlist_clear(&findings.warnings);
     return status;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -91,10 +92,9 @@ int command_logs(int argc, char **argv)
         {"--config", .value = &store.config_flag}, {0},
     };
     const Syntax syntax = {"logs", flags, &request.name, "name the server whose log to show"};
-    int status = 0;
     Error err;
 
-    if (!arguments_read(&syntax, argc, argv, &status))
-        return status;
+    if (!arguments_read(&syntax, argc, argv))
+        return EXIT_USAGE;
     return command_status(show_log(&store, &request, &err), &err);
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
@@ -127,10 +128,9 @@ int command_ps(int argc, char **argv)
         {"--config", .value = &store.config_flag},
         {0},
     };
-    int status = 0;
     Error err;
 
-    if (!arguments_read(&(Syntax){.command = "ps", .flags = flags}, argc, argv, &status))
-        return status;
+    if (!arguments_read(&(Syntax){.command = "ps", .flags = flags}, argc, argv))
+        return EXIT_USAGE;
     return command_status(show_runs(&store, as_json, &err), &err);
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/store_view.h"
@@ -49,10 +50,9 @@ int command_stop(int argc, char **argv)
     };
     const Syntax syntax = {"stop", flags, &name,
                            "name the server to stop; 'mcpcage ps' lists them"};
-    int status = 0;
     Error err;
 
-    if (!arguments_read(&syntax, argc, argv, &status))
-        return status;
+    if (!arguments_read(&syntax, argc, argv))
+        return EXIT_USAGE;
     return command_status(stop_server(&store, name, &err), &err);
 }

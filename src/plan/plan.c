@@ -94,6 +94,8 @@ int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
     };
 
     plan->policy = policy;
+    for (size_t i = 0; i < policy->warnings.count; i++)
+        plan_remark(plan, REMARK_WARNING, "%s", policy->warnings.items[i]);
     for (size_t i = 0; i < ARRAY_LEN(STEPS); i++) {
         if (STEPS[i](&planner, err) < 0) {
             *ret_status = planner.failure_status;

@@ -94,6 +94,16 @@ static void read_root(Config *config, const Node *root, const char *file, Proble
     }
 }
 
+/* Keeps the links on the way where it can, since a server must not get to change them either. */
+static char *name_of_file(const char *path, const char *real_folder)
+{
+    AUTO_FREE char *start = path[0] == '/' ? xstrdup("/") : getcwd(NULL, 0);
+
+    if (start && !path_has_dot_dot(path))
+        return path_absolute(start, path);
+    return path_join(real_folder, path_name(path));
+}
+
 static int read_document(const char *path, Config *config, Document *ret, Error *err)
 {
     AUTO_FREE char *parent = path_parent(path);
@@ -109,7 +119,7 @@ static int read_document(const char *path, Config *config, Document *ret, Error 
     config->folder = realpath(parent, NULL);
     if (!config->folder)
         return error_errno(err, "cannot find the folder of %s", path);
-    config->path = path_join(config->folder, path_name(path));
+    config->path = name_of_file(path, config->folder);
     if (text_decode(bytes, size, &text, err) < 0)
         return error_wrap(err, "cannot read %s", path);
     if (document_parse(text, path, ret, err) < 0)

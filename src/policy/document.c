@@ -8,6 +8,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum {
     NODE_WEIGHT = 64,
     MAX_WEIGHT = 32 * 1024 * 1024,
@@ -238,6 +240,16 @@ static const char *walk_to(const char *text, size_t offset, yaml_mark_t goal, ya
     return at;
 }
 
+static bool has_slash_comment(const char *text)
+{
+    for (; *text; text += strcspn(text, "\n")) {
+        text += strspn(text, " \t\n");
+        if (text_starts_with(text, "//") || text_starts_with(text, "/*"))
+            return true;
+    }
+    return false;
+}
+
 static int syntax_error(const Builder *builder, const yaml_parser_t *parser, const char *text,
                         Error *err)
 {
@@ -260,6 +272,13 @@ static int syntax_error(const Builder *builder, const yaml_parser_t *parser, con
     fail_at(builder, parser->problem_mark, problem, err);
     if (*at == '\t')
         return error_mend(err, "indent with spaces, not tabs");
+    if (text_starts_with(at, "```"))
+        return error_mend(err, "remove the ``` lines, which belong to Markdown");
+    if (strstr(text, NO_BREAK_SPACE))
+        return error_mend(err, "the file holds no-break spaces, as text from a web page may; "
+                               "replace them with plain ones");
+    if (has_slash_comment(text))
+        return error_mend(err, "a comment starts with #, not // or /*");
     if (strstr(context, "alias") || *at == '@' || *at == '%' || *at == '`')
         return error_mend(err, "put a value that starts with '*', '@', '%%' or '`' in quotes");
     if (*at == '{' && at > text && at[-1] == '$')

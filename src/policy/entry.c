@@ -48,7 +48,7 @@ static bool check_text(const EntryReader *reader, const Option *option, const No
         return true;
     if (option_is_list(option))
         report_shape(reader, node, option->key, "text for each item; put this one in quotes");
-    else if (option->kind == KIND_COMMAND)
+    else if (option->kind == KIND_COMMAND && node->kind != NODE_TEXT)
         report_shape(reader, node, option->key, "one program; its arguments go in args");
     else
         report_shape(reader, node, option->key, node->kind == NODE_TEXT ? "a value" : "one value");

@@ -203,7 +203,7 @@ static int read_name(const char *host, const char *port_text, HostRule *rule, Er
     }
     if (strpbrk(host, "/?#"))
         return refuse_url(host, err);
-    if (strchr(name, '*') || host[0] == '.')
+    if (strchr(name, '*') || host[0] == '.' || text_equal(host, "*."))
         return refuse_wildcard(host, port_text, err);
     if (check_name(name, err) < 0)
         return -1;

@@ -21,12 +21,12 @@ enum {
 /* Their first operand is a package. */
 static const char *const package_runners[] = {"npx", "uvx", "bunx", "pnpx", "pipx", NULL};
 /* Their first operand is a file. */
-static const char *const interpreters[] = {"node", "nodejs",  "python", "pypy", "deno", "bun",
-                                           "tsx",  "ts-node", "ruby",   "perl", "php",  "java",
-                                           "sh",   "bash",    "dash",   "zsh",  NULL};
+static const char *const interpreters[] = {"node",    "nodejs", "python", "pypy", "tsx",
+                                           "ts-node", "ruby",   "perl",   "php",  "java",
+                                           "sh",      "bash",   "dash",   "zsh",  NULL};
 /* They work on the project in the working folder, unless a subcommand fetches a package. */
-static const char *const project_tools[] = {"npm", "pnpm", "yarn",  "uv",     "poetry",
-                                            "pdm", "go",   "cargo", "dotnet", NULL};
+static const char *const project_tools[] = {"npm", "pnpm",  "yarn",   "uv",   "poetry", "pdm",
+                                            "go",  "cargo", "dotnet", "deno", "bun",    NULL};
 static const char *const fetching_subcommands[] = {"dlx", "x", "tool", NULL};
 static const char *const other_subcommands[] = {"run", "exec", "start", NULL};
 static const char *const folder_options[] = {"--directory", "--project", "--prefix", "--dir",
@@ -86,8 +86,10 @@ static char *program_family(const char *command)
 }
 
 /* Moves *at to the launcher's first operand, or to the end. */
-static void skip_to_operand(const StrList *args, size_t *at, Reading *reading)
+static void skip_to_operand(const StrList *args, bool has_subcommands, size_t *at, Reading *reading)
 {
+    bool may_fetch = has_subcommands;
+
     for (; *at < args->count; ++*at) {
         const char *arg = args->items[*at];
         AUTO_FREE char *option = xstrndup(arg, strcspn(arg, "="));
@@ -97,14 +99,14 @@ static void skip_to_operand(const StrList *args, size_t *at, Reading *reading)
             reading->folder = joined ? joined + 1 : args->items[++*at];
         else if (text_is_one_of(arg, valued_options))
             ++*at;
-        else if (text_equal(arg, "-m") || text_is_one_of(arg, fetching_subcommands))
+        else if (text_equal(arg, "-m") || (may_fetch && text_is_one_of(arg, fetching_subcommands)))
             reading->is_local = false;
-        else if (arg[0] != '-' && !text_is_one_of(arg, other_subcommands))
+        else if (has_subcommands && text_is_one_of(arg, other_subcommands))
+            may_fetch = false;
+        else if (arg[0] != '-')
             return;
-        else if (text_is_one_of(arg, inline_code_options)) {
-            reading->is_local = false;
+        else if (!has_subcommands && text_is_one_of(arg, inline_code_options))
             *at = args->count;
-        }
     }
 }
 
@@ -117,7 +119,7 @@ static Reading read_command_line(const char *command, const StrList *args)
 
     if (!reading.is_local && !text_is_one_of(family, package_runners))
         return (Reading){.subject = command, .is_local = strchr(command, '/') != NULL};
-    skip_to_operand(args, &at, &reading);
+    skip_to_operand(args, is_tool || text_equal(family, "pipx"), &at, &reading);
     if (at >= args->count)
         return is_tool ? (Reading){".", reading.folder, true} : (Reading){.subject = command};
     reading.subject = args->items[at];

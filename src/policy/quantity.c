@@ -79,6 +79,24 @@ int bool_parse(const char *text, bool *ret, Error *err)
     return error_mend(err, "write true or false");
 }
 
+/* Applies an exponent, which programs that write JSON use for round numbers. */
+static const char *read_exponent(const char *at, Wide *value)
+{
+    char *end = NULL;
+
+    if ((*at != 'e' && *at != 'E') ||
+        !isdigit((unsigned char)at[1 + (at[1] == '+' || at[1] == '-')]))
+        return at;
+
+    long exponent = strtol(at + 1, &end, 10);
+
+    for (; exponent > 0 && *value && *value / BILLION <= MOST_BYTES; exponent--)
+        *value *= 10;
+    for (; exponent < 0 && *value; exponent++)
+        *value /= 10;
+    return end;
+}
+
 /* Reads digits with an optional fraction, in billionths. A huge number stays merely too large. */
 static bool read_decimal(const char **cursor, Wide *ret)
 {
@@ -96,6 +114,7 @@ static bool read_decimal(const char **cursor, Wide *ret)
         for (uint64_t place = BILLION / 10; isdigit((unsigned char)*at); at++, place /= 10)
             value += (Wide)place * (unsigned)(*at - '0');
     }
+    at = read_exponent(at, &value);
     *cursor = at + strspn(at, SPACES);
     *ret = value;
     return true;
