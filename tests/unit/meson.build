@@ -1,3 +1,3 @@
-foreach layer : ['base', 'policy', 'plan', 'store', 'mcp', 'net', 'limits', 'backend']
+foreach layer : ['base', 'policy', 'plan', 'store', 'mcp', 'net', 'limits', 'backend', 'supervisor']
   subdir(layer)
 endforeach

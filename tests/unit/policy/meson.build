@@ -1,0 +1,7 @@
+foreach name : ['config', 'env', 'host_rule', 'load', 'name', 'quantity', 'reference']
+  test(
+    'policy/' + name,
+    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [policy, cmocka]),
+    workdir: meson.project_source_root(),
+  )
+endforeach
