@@ -32,12 +32,27 @@ add_project_arguments(
     '-fno-strict-overflow',
     '-fstack-clash-protection',
     '-fstack-protector-strong',
-    '-ftrivial-auto-var-init=zero',
     '-fzero-call-used-regs=used-gpr',
     host_machine.cpu_family() == 'aarch64' ? '-mbranch-protection=standard' : '-fcf-protection=full',
   ),
   language: 'c',
 )
+# With this flag, GCC 12 clears a struct's padding at the wrong offset if the padding follows a long
+# array, and so overwrites data (GCC bug 115527). It is used only where it is seen to work.
+zeroing = '-ftrivial-auto-var-init=zero'
+zeroing_probe = '''
+  struct list { union { char bytes[16]; int words[4]; } items[16]; long count; };
+  struct padded { struct list list; short before_padding; int after_padding; };
+  int main(void) {
+    struct list list = {.items[0].bytes[10] = 1};
+    struct padded padded = {list, 1, 2};
+    return ((volatile char *)&padded)[10] != 1;
+  }'''
+if cc.has_argument(zeroing) and meson.can_run_host_binaries()
+  if cc.run(zeroing_probe, args: zeroing, name: zeroing + ' is sound').returncode() == 0
+    add_project_arguments(zeroing, language: 'c')
+  endif
+endif
 # Fortified calls need the optimiser, and hide their arguments from the sanitizers.
 if get_option('optimization') != '0' and not sanitized
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
