@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     RpcErrorCode code;
     const char *message; /* The whole text: "mcpcage: ", the limit, the figure and the flag. */
-    json_t *data;        /* {limit: KEY, value, reached, flag}, or NULL. */
+    json_t *data;        /* {limit: KEY, value, reached, flag, ...}, or NULL. */
 } RpcError;
 
 /* Whole lines, which the caller frees. `id` is JSON text. */

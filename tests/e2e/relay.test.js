@@ -214,8 +214,8 @@ describe('ends', { concurrency: 3 }, () => {
     const child = new World(t).spawn(['--startup-timeout', '1m'], server);
     child.send({ id: 1, method: 'ping' });
     await child.receive();
-    // More than the server's pipe and our queue take, but no more than fits with the socket.
-    child.closeInput('x'.repeat(230_000));
+    // More than the pipe to the server and our queue take, and less than a socket holds.
+    child.closeInput('x'.repeat(160_000));
     assert.notEqual((await child.wait()).code, 0);
   });
 

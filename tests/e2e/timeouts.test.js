@@ -227,6 +227,7 @@ describe('requests', { concurrency: 4 }, () => {
   });
 });
 
+const SLOW = [NODE, fixture('slow_server.js')];
 const CLIENTS = {
   'v1 client': { sdk: 'v1' },
   'v2 client, with a handshake': { sdk: 'v2' },
@@ -236,19 +237,24 @@ const CLIENTS = {
   },
 };
 
-describe('the official clients show our errors', { concurrency: 2 }, () => {
+describe('the official clients show our errors', { concurrency: 3 }, () => {
   for (const [name, options] of Object.entries(CLIENTS)) {
     test(`${name}: request`, async (t) => {
       // The server's own start counts against its first request.
-      const flags = ['--request-timeout', '6s', '--cpus', 'unlimited'];
-      const server = [NODE, fixture('slow_server.js')];
-      const session = await new World(t).connect(flags, server, options);
+      const flags = ['--request-timeout', '8s', '--cpus', 'unlimited'];
+      const session = await new World(t).connect(flags, SLOW, options);
       const strays = [];
       session.client.onerror = (error) => strays.push(error);
       await assert.rejects(session.call('hang'), { code: REQUEST, message: /--request-timeout/ });
       assert.equal((await session.call('quick')).text, 'done');
       assert.match(session.stderr, /the call was cancelled/);
       assert.deepEqual(strays, []);
+    });
+
+    test(`${name}: lifetime`, async (t) => {
+      const flags = ['--timeout', '8s', '--cpus', 'unlimited'];
+      const call = async () => (await new World(t).connect(flags, SLOW, options)).call('hang');
+      await assert.rejects(call, { code: LIFETIME, message: /8s.*--timeout/ });
     });
   }
 
