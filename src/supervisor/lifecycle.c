@@ -17,6 +17,8 @@ enum {
     LINGER_MS = 900,
     GRACE_MS = 600, /* From SIGTERM to SIGKILL. */
     STOP_GRACE_MS = 2000,
+    LAST_BYTES_MS = 300,
+    LAST_BYTES_POLL_MS = 2,
 };
 
 static void arm(Run *run, RunEvent timer, uint64_t ms)
@@ -65,11 +67,30 @@ static void on_relay_done(void *context)
     (void)event_base_loopbreak(run->loop);
 }
 
+/* The kernel would deliver what a program sent just before its end, so the broker does too. */
+static void on_last_bytes(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+
+    (void)fd;
+    (void)what;
+    if (network_is_sending(run->network) && clock_now_ms() < run->ended_ms + LAST_BYTES_MS)
+        arm(run, EVENT_LAST_BYTES, LAST_BYTES_POLL_MS);
+    else
+        on_relay_done(run);
+}
+
+static void await_last_bytes(void *context)
+{
+    arm(context, EVENT_LAST_BYTES, 0);
+}
+
 static void conclude(Run *run, int wait_status)
 {
     const Ending *ending = &run->ending;
 
     run->is_over = true;
+    run->ended_ms = clock_now_ms();
     for (RunEvent i = 0; i < EVENT_COUNT; i++)
         if (i != EVENT_SIGNAL && i != EVENT_CLIENT && run->events[i])
             (void)event_del(run->events[i]);
@@ -92,7 +113,8 @@ static void conclude(Run *run, int wait_status)
 
     const RpcError failure = {ending->code, ending->message, ending->data};
 
-    relay_finish(run->relay, ending->message ? &failure : NULL, on_relay_done);
+    relay_finish(run->relay, ending->message ? &failure : NULL,
+                 run->network ? await_last_bytes : on_relay_done);
 }
 
 static void on_init(evutil_socket_t fd, short what, void *context)
@@ -324,6 +346,7 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_LIFETIME] = {-1, 0, on_lifetime_over},
         [EVENT_TERM] = {-1, 0, on_linger_over},
         [EVENT_KILL] = {-1, 0, on_kill},
+        [EVENT_LAST_BYTES] = {-1, 0, on_last_bytes},
     };
 
     for (RunEvent i = 0; i < EVENT_COUNT; i++) {

@@ -23,6 +23,7 @@ typedef enum {
     EVENT_LIFETIME,
     EVENT_TERM,
     EVENT_KILL,
+    EVENT_LAST_BYTES,
     EVENT_COUNT,
 } RunEvent;
 
@@ -54,7 +55,7 @@ typedef struct {
     int client_fd; /* Readable once our parent has ended. */
 
     time_t started_at;
-    uint64_t started_ms;
+    uint64_t started_ms, ended_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
     bool input_ended;
     bool is_over;     /* The tree is dead. */
