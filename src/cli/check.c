@@ -95,7 +95,7 @@ static int check_file(const char *path, Findings *findings, Error *err)
         error_print(&problems.items[i]);
     if (problems.count)
         return error_set(err, EINVAL, "found %s%zu problem%s",
-                         problems.count == PROBLEMS_MAX ? "at least " : "", problems.count,
+                         problems_full(&problems) ? "at least " : "", problems.count,
                          problems.count == 1 ? "" : "s");
     printf("%s is valid: %zu server%s\n", findings->file, findings->server_count,
            findings->server_count == 1 ? "" : "s");

@@ -73,12 +73,13 @@ static void report_unknown(const EntryReader *reader, const Node *key)
 
 static void read_root(Config *config, const Node *root, const char *file, Problems *problems)
 {
-    const EntryReader top = {.file = file, .level = &config->top, .problems = problems};
-    const EntryReader defaults = {.file = file, .level = &config->defaults, .problems = problems};
+    size_t setting_count = 0;
+    const EntryReader top = {file, &config->top, problems, &setting_count};
+    const EntryReader defaults = {file, &config->defaults, problems, &setting_count};
 
     config->is_readable = true;
     config->top = config->defaults = (Level){.source = SOURCE_FILE, .folder = config->folder};
-    for (size_t i = 0; i < root->children.count && problems->count < PROBLEMS_MAX; i += 2) {
+    for (size_t i = 0; i < root->children.count && !problems_full(problems); i += 2) {
         const Node *key = root->children.items[i];
         const Node *value = root->children.items[i + 1];
 

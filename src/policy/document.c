@@ -37,6 +37,12 @@ int key_shown_length(const char *key)
     return (int)MIN(strcspn(key, "=:"), (size_t)KEY_SHOWN_BYTES);
 }
 
+static void nodes_add(Nodes *nodes, Node *node)
+{
+    nodes->items = array_grow(nodes->items, nodes->count, sizeof(Node *));
+    nodes->items[nodes->count++] = node;
+}
+
 static int fail_at(const Builder *builder, yaml_mark_t mark, const char *problem, Error *err)
 {
     return error_set(err, EINVAL, "%s:%zu:%zu: %s", builder->name, mark.line + 1, mark.column + 1,
@@ -59,8 +65,8 @@ static bool merge_into(Node *map, const Node *from, json_t *seen)
         if (json_object_get(seen, key->text))
             continue;
         json_put(seen, key->text, json_integer(key->line));
-        *LIST_APPEND(&map->children) = key;
-        *LIST_APPEND(&map->children) = from->children.items[i + 1];
+        nodes_add(&map->children, key);
+        nodes_add(&map->children, from->children.items[i + 1]);
     }
     return true;
 }
@@ -92,8 +98,8 @@ static int finish_map(const Builder *builder, Node *map, Error *err)
         if (is_merge_key(key)) {
             merged = written[i + 1];
         } else {
-            *LIST_APPEND(&map->children) = key;
-            *LIST_APPEND(&map->children) = written[i + 1];
+            nodes_add(&map->children, key);
+            nodes_add(&map->children, written[i + 1]);
         }
     }
 
@@ -113,7 +119,7 @@ static int attach(Builder *builder, Node *node, yaml_mark_t mark, Error *err)
     if (builder->depth) {
         Node *parent = builder->open[builder->depth - 1];
 
-        *LIST_APPEND(&parent->children) = node;
+        nodes_add(&parent->children, node);
         parent->weight += node->weight;
         parent->height = MAX(parent->height, node->height + 1);
     } else if (!node_is_null(node)) {
@@ -153,7 +159,7 @@ static int add_node(Builder *builder, const yaml_event_t *event, NodeKind kind,
     if (anchor)
         json_put(builder->anchors, (const char *)anchor,
                  json_integer((json_int_t)builder->document.all.count));
-    *LIST_APPEND(&builder->document.all) = node;
+    nodes_add(&builder->document.all, node);
     if (tag && !text_is_one_of((const char *)tag, harmless_tags)) {
         fail_at(builder, mark, "YAML tags are not supported", err);
         return error_mend(err, "put a value that starts with '!' in quotes");
@@ -177,7 +183,7 @@ static int add_alias(Builder *builder, const yaml_event_t *event, Error *err)
 {
     const json_t *index = json_object_get(builder->anchors, (const char *)event->data.alias.anchor);
 
-    if (!index) {
+    if (!index || !builder->document.all.items) {
         fail_at(builder, event->start_mark, "no anchor above has this alias's name", err);
         return error_mend(err, "put a value that starts with '*' in quotes");
     }
@@ -194,6 +200,9 @@ static int add_alias(Builder *builder, const yaml_event_t *event, Error *err)
 
 static int end_node(Builder *builder, const yaml_event_t *event, Error *err)
 {
+    if (!builder->depth)
+        abort(); /* libyaml pairs each end with a start. */
+
     Node *node = builder->open[--builder->depth];
 
     if (node->kind == NODE_MAP && finish_map(builder, node, err) < 0)
@@ -335,6 +344,9 @@ int document_parse(const char *text, const char *name, Document *ret, Error *err
     yaml_parser_t parser;
     int result = 0;
 
+    /* They are of no use here, and libyaml takes quadratic time over them. */
+    if (text_starts_with(source, "%TAG") || strstr(source, "\n%TAG"))
+        return error_set(err, EINVAL, "%s: %%TAG directives are not supported", name);
     if (is_json(source))
         adapt_json(source);
     if (!yaml_parser_initialize(&parser))

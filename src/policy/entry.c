@@ -5,6 +5,11 @@
 #include "base/text.h"
 #include "policy/spelling.h"
 
+enum {
+    JOINED_LIST_MAX_BYTES = 64 * 1024,
+    FILE_MAX_SETTINGS = 512 * 1024,
+};
+
 void entry_report(const EntryReader *reader, const Node *node, Error *err)
 {
     error_add_context(err, "%s:%u:%u", reader->file, node->line, node->column);
@@ -100,6 +105,24 @@ static void read_grant_map(const EntryReader *reader, const Option *option, cons
         report_shape(reader, map, option->key, "a path, or {source: PATH, target: PATH}");
 }
 
+/* Commas make many settings of one value, which the document's own bounds do not see. */
+static void add_text(const EntryReader *reader, const Option *option, const Node *node)
+{
+    AUTO_FREE char *origin = origin_of(reader, node);
+    size_t before = reader->level->count;
+    Error err;
+
+    if (option_takes_commas(option) && strlen(node->text) > JOINED_LIST_MAX_BYTES) {
+        report_shape(reader, node, option->key, "a list; this item is too long");
+    } else if (*reader->setting_count > FILE_MAX_SETTINGS) {
+        error_fill(&err, E2BIG, "%s has too many values", reader->file);
+        problems_add(reader->problems, &err);
+    } else {
+        level_add(reader->level, option, node->text, origin);
+        *reader->setting_count += reader->level->count - before;
+    }
+}
+
 static void read_item(const EntryReader *reader, const Option *option, const Node *node)
 {
     if (node->kind == NODE_MAP && option->kind == KIND_ENV) {
@@ -107,9 +130,7 @@ static void read_item(const EntryReader *reader, const Option *option, const Nod
     } else if (node->kind == NODE_MAP && option->traits & OPTION_TAKES_TARGET) {
         read_grant_map(reader, option, node);
     } else if (check_text(reader, option, node)) {
-        AUTO_FREE char *origin = origin_of(reader, node);
-
-        level_add(reader->level, option, node->text, origin);
+        add_text(reader, option, node);
     }
 }
 
@@ -226,7 +247,7 @@ static void read_section(const EntryReader *reader, const char *name, const Node
     AUTO_FREE char *prefix = xasprintf("%s.", name);
 
     if (section->kind == NODE_MAP) {
-        for (size_t i = 0; i < section->children.count; i += 2)
+        for (size_t i = 0; i < section->children.count && !problems_full(reader->problems); i += 2)
             read_key(reader, prefix, section->children.items[i], section->children.items[i + 1]);
     } else if (!node_is_null(section)) {
         AUTO_STRLIST StrList keys = {0};
@@ -248,10 +269,7 @@ void entry_read(const EntryReader *reader, const Node *entry)
         report_shape(reader, entry, "an entry", "a map, with keys such as command and limits");
         return;
     }
-    for (size_t i = 0; i < entry->children.count; i += 2) {
-        if (reader->problems->count == PROBLEMS_MAX)
-            return;
-
+    for (size_t i = 0; i < entry->children.count && !problems_full(reader->problems); i += 2) {
         const Node *key = entry->children.items[i];
         const Node *value = entry->children.items[i + 1];
 

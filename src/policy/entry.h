@@ -9,6 +9,7 @@ typedef struct {
     const char *file; /* Its name in origins. */
     Level *level;
     Problems *problems;
+    size_t *setting_count; /* Of the whole file. */
 } EntryReader;
 
 void entry_read(const EntryReader *reader, const Node *entry);

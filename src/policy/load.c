@@ -221,7 +221,7 @@ int policy_check_file(const char *path, PolicyVisitor *visit, void *context, Pro
         check_entry(&sources, NULL, visit, context, problems);
     else
         level_validate(&sources.config.defaults, sources.places.home, problems);
-    for (size_t i = 0; i < servers->count && problems->count < PROBLEMS_MAX; i++)
+    for (size_t i = 0; i < servers->count && !problems_full(problems); i++)
         check_entry(&sources, &servers->items[i], visit, context, problems);
     return 0;
 }

@@ -7,7 +7,7 @@
 
 void problems_add(Problems *problems, const Error *problem)
 {
-    if (problems->count == PROBLEMS_MAX)
+    if (problems_full(problems))
         return;
     for (size_t i = 0; i < problems->count; i++)
         if (text_equal(problems->items[i].message, problem->message))

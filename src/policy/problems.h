@@ -1,6 +1,7 @@
 /* The faults found in a policy. `check` shows them all; the other commands stop at the first. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -13,6 +14,11 @@ typedef struct {
     Error *items;
     size_t count;
 } Problems;
+
+static inline bool problems_full(const Problems *problems)
+{
+    return problems->count == PROBLEMS_MAX;
+}
 
 /* Drops repeats, and everything beyond PROBLEMS_MAX. */
 void problems_add(Problems *problems, const Error *problem);

@@ -64,7 +64,10 @@ test('stop returns once every copy is gone, and spares other servers', async (t)
   assert.equal(stdout, 'stopped 2 copies of notes\n');
   assert.deepEqual(inside.filter(isAlive), []);
   assert.match((await copies[0].wait()).stderr, /mcpcage stop/);
-  assert.deepEqual((await ps(world)).map((run) => run.name), ['notes-2']);
+  assert.deepEqual(
+    (await ps(world)).map((run) => run.name),
+    ['notes-2'],
+  );
 
   const again = assertExit(await world.mcpcage(['stop', 'notes']), 1);
   assert.match(again.stderr, /no server 'notes' is running\nmcpcage: did you mean 'notes-2'\?/);
@@ -128,7 +131,14 @@ test('each command has its help, and wrong usage exits with 2', async (t) => {
   const { stdout } = await world.mcpcage(['run', '--help']);
   assert.match(stdout, /--memory SIZE +memory \(default: 512M\) \[MCP_MEMORY_MAX_MB\]/);
 
-  const wrong = [['stop'], ['logs'], ['ps', 'a'], ['ps', '--store'], ['check', 'a', 'b'], ['explain']];
+  const wrong = [
+    ['stop'],
+    ['logs'],
+    ['ps', 'a'],
+    ['ps', '--store'],
+    ['check', 'a', 'b'],
+    ['explain'],
+  ];
   for (const args of wrong) assertExit(await world.mcpcage(args), 2);
   const { stderr } = assertExit(await world.mcpcage(['logs', 'a', '--folow']), 2);
   assert.match(stderr, /did you mean '--follow'\?/);

@@ -137,6 +137,17 @@ static void hostile_files_are_refused(void **state)
         end += sprintf(end, "x-%d: &%d [*%d, *%d, *%d]\n", i, i, i - 1, i - 1, i - 1);
     scratch_write("c.yaml", text);
     assert_refused("--config c.yaml -- x", "too many values");
+    end = stpcpy(text, "version: 1\ndefaults: {seccomp.deny: [&a '");
+    for (int i = 0; i < 10000; i++)
+        end = stpcpy(end, "a,");
+    end = stpcpy(end, "'");
+    for (int i = 0; i < 1000; i++)
+        end = stpcpy(end, ", *a");
+    stpcpy(end, "]}");
+    scratch_write("c.yaml", text);
+    assert_refused("--config c.yaml -- x", "too many values");
+    scratch_write("c.yaml", "%YAML 1.1\n%TAG !a! b\n---\nversion: 1");
+    assert_refused("--config c.yaml -- x", "directives are not supported");
     scratch_write("c.yaml", "x-a: &a [*a]");
     assert_refused("--config c.yaml -- x", "within its own anchor");
     memset(text, '[', CONFIG_MAX_BYTES);
