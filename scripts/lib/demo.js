@@ -59,7 +59,7 @@ async function unconfined() {
 
 try {
   show('\nA made-up home folder, ~, holds notes/ and private/secret.txt.');
-  show('Each of the two starts downloads the server, which takes some seconds.\n');
+  show('Each of the two starts downloads the server, which can take half a minute.\n');
   await confined();
   await unconfined();
 } catch (error) {

@@ -6,6 +6,7 @@
 #include "policy/apply.h"
 #include "policy/expand.h"
 #include "policy/load.h"
+#include "policy/name.h"
 #include "policy/quantity.h"
 
 Policy *policy_new(const char *home)
@@ -160,6 +161,19 @@ static int check_reservation(const Policy *policy, Error *err)
     return error_mend(err, "reserve less, or raise the limit with --memory");
 }
 
+/* A first start of npx writes tens of megabytes, which at the default rates outlasts the usual
+ * timeout. Ended midway, it would begin again each time. */
+static void allow_for_download(Policy *policy, Problems *problems)
+{
+    AUTO_LEVEL Level level = {.source = SOURCE_BUILT_IN};
+
+    if (!policy->command || !command_fetches_package(policy->command, &policy->args) ||
+        !text_equal(policy_origin(policy, "timeouts.startup"), ORIGIN_DEFAULT))
+        return;
+    level_add(&level, option_by_key("timeouts.startup"), "2m", "default for downloads");
+    apply_level(policy, (const Level *[]){&level}, 1, problems);
+}
+
 void policy_merge(Policy *policy, const Level *const *levels, size_t count, Problems *problems)
 {
     Error err;
@@ -167,6 +181,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
     apply_built_in(policy, find_highest(levels, count, option_by_key("profile")), problems);
     for (size_t i = 0; i < count; i++)
         apply_level(policy, levels + i, count - i, problems);
+    allow_for_download(policy, problems);
     check_network(policy, problems);
     if (check_reservation(policy, &err) < 0)
         problems_add(problems, &err);

@@ -136,6 +136,15 @@ static Reading read_command_line(const char *command, const StrList *args)
     return reading;
 }
 
+bool command_fetches_package(const char *command, const StrList *args)
+{
+    AUTO_FREE char *family = program_family(command);
+
+    return text_is_one_of(family, package_runners) ||
+           (text_is_one_of(family, project_tools) && args->count &&
+            text_is_one_of(args->items[0], fetching_subcommands));
+}
+
 static char *clean_word(const char *word)
 {
     word += strcspn(word, LETTERS_AND_DIGITS "_");

@@ -130,7 +130,10 @@ test('resolv.conf may be a link into /run', { skip: needsPrivateMounts() }, asyn
   const via = withPrivateMounts('mount -n --bind run /run; mount -n --bind etc /etc');
   const neighbour = ['read', `${folder}/neighbour`];
 
-  assert.equal(await world.probe([], ['read', '/etc/resolv.conf'], { via }), 'ok nameserver 127.0.0.9');
+  assert.equal(
+    await world.probe([], ['read', '/etc/resolv.conf'], { via }),
+    'ok nameserver 127.0.0.9',
+  );
   assert.equal(await world.probeBare(neighbour, { via }), 'ok text');
   assert.equal(await world.probe([], neighbour, { via }), 'ENOENT');
 

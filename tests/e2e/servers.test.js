@@ -97,3 +97,15 @@ test('a server on the Python SDK works', { skip: needsConda('python') }, async (
   assert.equal((await caged.call('add', { a: 20, b: 22 })).text, '42');
   assert.match((await caged.call('read_file', secret)).text, /No such file/);
 });
+
+test('a package runner gets time for its download, unless the user says otherwise', async (t) => {
+  const world = new World(t);
+  const startup = async (flags, command) => {
+    const { stdout } = await world.mcpcage(['explain', ...flags, '--', ...command]);
+    return /timeouts\.startup\s+(\S+)/.exec(stdout)[1];
+  };
+
+  assert.equal(await startup([], ['npx', '-y', 'some-server']), '2m');
+  assert.equal(await startup(['--startup-timeout', '3s'], ['npx', '-y', 'some-server']), '3s');
+  assert.equal(await startup([], officialServer('memory')), '10s');
+});

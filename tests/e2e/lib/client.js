@@ -7,6 +7,9 @@ const LOADERS = {
   v2: () => [import('@modelcontextprotocol/client'), import('@modelcontextprotocol/client/stdio')],
 };
 
+// Longer than mcpcage's own startup timeouts, so that it is their message that a failure shows.
+const CONNECT_TIMEOUT_MS = 150_000;
+
 export const SDK_VERSIONS = Object.keys(LOADERS);
 
 /** A client and its transport, not yet connected. `stderr` collects the server's messages. */
@@ -22,7 +25,7 @@ export async function makeSession(argv, { sdk = 'v1', env, cwd, clientOptions } 
     pid: null,
     async connect() {
       try {
-        await client.connect(transport);
+        await client.connect(transport, { timeout: CONNECT_TIMEOUT_MS });
       } catch (error) {
         error.message += `\nstandard error: ${session.stderr}`;
         throw error;
