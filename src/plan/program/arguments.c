@@ -15,7 +15,8 @@ static int reach_named(Finder *finder, const char *start, const char *name, Foun
     AUTO_FREE char *path = path_absolute(start, name);
 
     /* These mean something else inside. */
-    if (text_starts_with(path, "/dev/std") || path_is_within(path, "/dev/fd") || path_is_within(path, "/proc"))
+    if (text_starts_with(path, "/dev/std") || path_is_within(path, "/dev/fd") ||
+        path_is_within(path, "/proc"))
         return 0;
     return access(path, F_OK) < 0 ? 0 : finder_reach(finder, NULL, path, ret, err);
 }
@@ -50,12 +51,12 @@ static bool is_script(const Found *file, const Operand *operand)
 /* `node FOLDER` and `python FOLDER` run a file in it. */
 static void show_folder(Finder *finder, const Found *folder, Language language)
 {
-    static const char *const NODE_ENTRIES[] = {"package.json", "index.js", NULL};
-    static const char *const PYTHON_ENTRIES[] = {"__main__.py", NULL};
+    static const char *const node_entries[] = {"package.json", "index.js", NULL};
+    static const char *const python_entries[] = {"__main__.py", NULL};
 
     if (language != LANGUAGE_JAVASCRIPT && language != LANGUAGE_PYTHON)
         return;
-    for (const char *const *name = language == LANGUAGE_PYTHON ? PYTHON_ENTRIES : NODE_ENTRIES;
+    for (const char *const *name = language == LANGUAGE_PYTHON ? python_entries : node_entries;
          *name; name++) {
         AUTO_FREE char *path = path_join(folder->named, *name);
         AUTO_FOUND Found entry = {0};

@@ -34,11 +34,6 @@ typedef struct {
     StrList folders; /* Where they are searched for, with $ORIGIN filled in. */
 } Needs;
 
-typedef struct {
-    Found *items;
-    size_t count;
-} Libraries;
-
 bool file_head_read(const Found *file, FileHead *ret)
 {
     AUTO_CLOSE int fd = place_open_file(&file->path);
@@ -182,22 +177,20 @@ static bool show_library(Finder *finder, const Found *library)
     return true;
 }
 
-static bool try_library(Finder *finder, const Found *binary, const char *path, Libraries *queue)
+static bool try_library(Finder *finder, const Found *binary, const char *path, FoundList *queue)
 {
     AUTO_FOUND Found library = {0};
 
     if (!finder_try(finder, binary, path, &library) || !show_library(finder, &library))
         return false;
     if (!system_covers(library.path.real) &&
-        finder_first_visit(finder, "library", library.path.real)) {
-        *LIST_APPEND(queue) = library;
-        library = (Found){0};
-    }
+        finder_first_visit(finder, "library", library.path.real))
+        found_list_take(queue, &library);
     return true;
 }
 
 static void show_libraries(Finder *finder, const Found *binary, const Needs *needs,
-                           Libraries *queue)
+                           FoundList *queue)
 {
     for (size_t i = 0; i < needs->libraries.count; i++) {
         const char *name = needs->libraries.items[i];
@@ -226,7 +219,7 @@ static int show_loader(Finder *finder, const Found *binary, const char *path, Er
 int binary_show_needs(Finder *finder, const Found *binary, Error *err)
 {
     __attribute__((cleanup(needs_clear))) Needs needs = {0};
-    Libraries queue = {0};
+    FoundList queue = {0};
 
     read_needs(binary, &needs);
     if (needs.loader && needs.loader[0] == '/' &&

@@ -31,7 +31,8 @@ static int check_executable(const Found *file, Error *err)
     return 0;
 }
 
-static int show_binary(Finder *finder, const Found *file, const FileHead *head, bool is_command, Error *err)
+static int show_binary(Finder *finder, const Found *file, const FileHead *head, bool is_command,
+                       Error *err)
 {
     const char *real = file->path.real;
 
@@ -71,7 +72,8 @@ static int show_script(Finder *finder, const Found *file, const Shebang *shebang
 }
 
 /* A link such as ~/bin/npx may lead through an install whose `bin` is not on PATH. */
-static int search_interpreter(Finder *finder, const Found *script, const char *name, Found *ret, Error *err)
+static int search_interpreter(Finder *finder, const Found *script, const char *name, Found *ret,
+                              Error *err)
 {
     if (search_program(finder, script, name, ret, err) == 0)
         return 0;
@@ -90,7 +92,7 @@ static int find_interpreter(Finder *finder, const Found *script, const char *nam
                             Found *ret, Error *err)
 {
     if (on_path && !strchr(name, '/'))
- return search_interpreter(finder, script, name, ret, err);
+        return search_interpreter(finder, script, name, ret, err);
 
     AUTO_FREE char *path = path_absolute(finder->query->cwd, name);
 

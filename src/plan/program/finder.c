@@ -14,9 +14,16 @@
 enum {
     MAX_FILE_SIZE = 1 << 20,
     MAX_PARTS = 128,
+    MAX_TRIES = 20000,
     MAX_VISITS = 1024,
     MAX_WARNINGS = 16,
 };
+
+void found_list_take(FoundList *list, Found *found)
+{
+    *LIST_APPEND(list) = *found;
+    *found = (Found){0};
+}
 
 void found_clear(Found *found)
 {
@@ -88,7 +95,8 @@ static int check_steering(Finder *finder, Found *found, Error *err)
 static bool is_granted_by_name(const ProgramQuery *query, const char *real)
 {
     for (size_t i = 0; i < query->granted->count; i++)
-        if (path_is_within(real, query->granted->items[i]) && place_is_private(query, query->granted->items[i]))
+        if (path_is_within(real, query->granted->items[i]) &&
+            place_is_private(query, query->granted->items[i]))
             return true;
     return false;
 }
@@ -135,7 +143,7 @@ bool finder_try(Finder *finder, const Found *from, const char *path, Found *ret)
 {
     Error err = {0};
 
-    if (access(path, F_OK) < 0)
+    if (!finder_may_try(finder) || access(path, F_OK) < 0)
         return false;
     if (finder_reach(finder, from, path, ret, &err) == 0)
         return true;
@@ -247,16 +255,21 @@ void finder_show_as_link(Finder *finder, const char *path, const Found *target, 
         (Link){path_join(folder.real, path_name(path)), xstrdup(target->named)};
 }
 
+bool finder_may_try(Finder *finder)
+{
+    if (finder->tries < MAX_TRIES && finder->visited.count < MAX_VISITS) {
+        finder->tries++;
+        return true;
+    }
+    finder_warn(finder, "the program has too many parts to follow; add --read for any it lacks");
+    return false;
+}
+
 bool finder_first_visit(Finder *finder, const char *task, const char *path)
 {
     AUTO_FREE char *key = xasprintf("%s %s", task, path);
 
-    if (finder->visited.count >= MAX_VISITS) {
-        finder_warn(finder,
-                    "the program has too many parts to follow; add --read for any it lacks");
-        return false;
-    }
-    if (strlist_has(&finder->visited, key))
+    if (!finder_may_try(finder) || strlist_has(&finder->visited, key))
         return false;
     strlist_take(&finder->visited, TAKE_PTR(key));
     return true;

@@ -12,6 +12,7 @@ typedef struct {
     const ProgramQuery *query;
     Program program;
     StrList visited; /* Keys of the work that is done, so that circles end. */
+    unsigned tries;  /* How many optional paths have been looked at. */
     char *module;    /* The Python module that the server starts with, if that is known. */
 } Finder;
 
@@ -21,6 +22,13 @@ typedef struct {
     StrList areas; /* The territories that had a say, and its own. */
 } Found;
 
+typedef struct {
+    Found *items;
+    size_t count;
+} FoundList;
+
+/* Moves `found` to the end of the list, and leaves it empty. */
+void found_list_take(FoundList *list, Found *found);
 void found_clear(Found *found);
 bool found_is_file(const Found *found);
 bool found_is_folder(const Found *found);
@@ -47,6 +55,9 @@ void finder_show_as_link(Finder *finder, const char *path, const Found *target, 
 /* Whether the real path is in the system folders or in a part. */
 bool finder_shows(const Finder *finder, const char *real);
 bool finder_is_granted(const Finder *finder, const char *real);
+
+/* Counts one optional look-up. False, with a warning, once there have been too many. */
+bool finder_may_try(Finder *finder);
 
 /* True once for each task and path, and never after too many. */
 bool finder_first_visit(Finder *finder, const char *task, const char *path);

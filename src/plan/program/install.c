@@ -78,7 +78,7 @@ static bool has_python_library(const char *prefix)
 
 static bool is_runtime_prefix(const char *prefix)
 {
-    static const char *const LAYOUTS[][2] = {
+    static const char *const layouts[][2] = {
         {"bin/node", "lib/node_modules"}, {"bin/node", "include/node"}, {"bin", "conda-meta"},
         {"bin/ruby", "lib/ruby"},         {"bin/java", "lib/modules"},  {"bin/java", "release"},
         {"bin/perl", "lib/site_perl"},    {"bin/php", "lib/php"},       {"bin/brew", "Cellar"},
@@ -86,8 +86,8 @@ static bool is_runtime_prefix(const char *prefix)
 
     if (!place_has(prefix, "bin"))
         return false;
-    for (size_t i = 0; i < ARRAY_LEN(LAYOUTS); i++)
-        if (place_has(prefix, LAYOUTS[i][0]) && place_has(prefix, LAYOUTS[i][1]))
+    for (size_t i = 0; i < ARRAY_LEN(layouts); i++)
+        if (place_has(prefix, layouts[i][0]) && place_has(prefix, layouts[i][1]))
             return true;
     return has_python_library(prefix);
 }
@@ -122,10 +122,10 @@ static bool has_planted_layout(const Finder *finder, const char *prefix)
 
 bool install_is_runtime(const Finder *finder, const Found *found)
 {
-    static const char *const ONE_FILE[] = {"node", "bun", "deno", "uv", "uvx", NULL};
+    static const char *const one_file[] = {"node", "bun", "deno", "uv", "uvx", NULL};
 
     if (found_is_file(found) && (found->path.status.st_mode & S_IXUSR) &&
-        text_is_one_of(path_name(found->path.real), ONE_FILE))
+        text_is_one_of(path_name(found->path.real), one_file))
         return true;
 
     AUTO_FREE char *prefix = runtime_around(finder, found);
@@ -194,7 +194,7 @@ bool install_show_runtime(Finder *finder, const Found *found)
 
 bool install_show_application(Finder *finder, const Found *file, bool is_command)
 {
-    static const char *const BESIDE_BIN[] = {"lib", "lib64", "libexec", "share", NULL};
+    static const char *const beside_bin[] = {"lib", "lib64", "libexec", "share", NULL};
     const char *in_opt = path_below(file->path.real, "/opt");
     AUTO_FREE char *folder = path_parent(file->path.real);
     AUTO_FOUND Found prefix = {0};
@@ -214,7 +214,7 @@ bool install_show_application(Finder *finder, const Found *file, bool is_command
 
     bool has_more = false;
 
-    for (const char *const *entry = BESIDE_BIN; *entry; entry++)
+    for (const char *const *entry = beside_bin; *entry; entry++)
         has_more = has_more || place_has(folder, *entry);
     if (!has_more || !finder_try(finder, file, folder, &prefix))
         return false;

@@ -13,18 +13,12 @@ enum {
     MAX_DEPENDENCIES = 1024
 };
 
-/* Packages whose own dependencies are still to be looked at. */
-typedef struct {
-    Found *items;
-    size_t count;
-} Packages;
-
 /* The folder that holds an installed file's package and all that it depends on, or NULL. That is
  * the outermost node_modules, or pnpm's .pnpm; but npm's global packages stand alone. */
 static char *tree_around(const char *real)
 {
-    static const char MODULES[] = "/node_modules/";
-    const char *modules = strstr(real, MODULES);
+    static const char marker[] = "/node_modules/";
+    const char *modules = strstr(real, marker);
     const char *pnpm = strstr(real, "/.pnpm/");
 
     if (!modules)
@@ -32,8 +26,8 @@ static char *tree_around(const char *real)
     if (pnpm && pnpm < modules)
         return xstrndup(real, (size_t)(pnpm - real) + strlen("/.pnpm"));
 
-    AUTO_FREE char *tree = xstrndup(real, (size_t)(modules - real) + strlen(MODULES) - 1);
-    const char *end = modules + strlen(MODULES);
+    AUTO_FREE char *tree = xstrndup(real, (size_t)(modules - real) + strlen(marker) - 1);
+    const char *end = modules + strlen(marker);
 
     if (!text_ends_with(tree, "/lib/node_modules") || place_has(tree, "../package.json"))
         return TAKE_PTR(tree);
@@ -42,21 +36,16 @@ static char *tree_around(const char *real)
     return xstrndup(real, (size_t)(end - real) + strcspn(end, "/"));
 }
 
-static void enqueue(Finder *finder, Found *package, Packages *queue)
-{
-    if (!finder_first_visit(finder, "package", package->path.real))
-        return;
-    *LIST_APPEND(queue) = *package;
-    *package = (Found){0};
-}
-
-/* A link in node_modules counts only if it leads to a package. */
-static void follow_link(Finder *finder, const Found *from, const char *path, Packages *queue)
+/* A link in node_modules counts only if it leads to a package. One that is not installed but linked
+ * joins `queue`, to have its own dependencies looked at. */
+static void follow_link(Finder *finder, const Found *from, const char *path, FoundList *queue)
 {
     AUTO_FOUND Found package = {0};
     AUTO_FOUND Found tree = {0};
     Error err = {0};
 
+    if (!finder_may_try(finder))
+        return;
     if (finder_reach(finder, from, path, &package, &err) < 0) {
         /* Where the target is in view already, nothing is lost, and nothing more is learned. */
         AUTO_FREE char *real = err.code == EPERM ? realpath(path, NULL) : NULL;
@@ -80,8 +69,8 @@ static void follow_link(Finder *finder, const Found *from, const char *path, Pac
     if (tree_path && finder_try(finder, &package, tree_path, &tree))
         finder_show(finder, &tree, "its dependencies", false);
     finder_show(finder, &package, "a linked package", !tree_path);
-    if (!tree_path)
-        enqueue(finder, &package, queue);
+    if (!tree_path && finder_first_visit(finder, "package", package.path.real))
+        found_list_take(queue, &package);
 }
 
 /* pnpm links every package into .pnpm beside it, which needs no second look. */
@@ -97,11 +86,13 @@ static bool stays_in_pnpm(const char *path)
     return text_starts_with(rest, ".pnpm/") && !path_has_dot_dot(rest);
 }
 
-static void follow_all_links(Finder *finder, const Found *modules, Packages *queue)
+static void follow_all_links(Finder *finder, const Found *modules, FoundList *queue)
 {
     AUTO_STRLIST StrList scopes = {0};
     AUTO_STRLIST StrList links = {0};
 
+    if (!finder_first_visit(finder, "links", modules->path.real))
+        return;
     place_list(modules->path.real, "[!.]*", DT_LNK, &links);
     place_list(modules->path.real, "@*", DT_DIR, &scopes);
     for (size_t i = 0; i < scopes.count && links.count < MAX_DEPENDENCIES; i++)
@@ -113,9 +104,9 @@ static void follow_all_links(Finder *finder, const Found *modules, Packages *que
 
 /* A node_modules further up links every package of a workspace. Only those asked for are shown. */
 static void follow_declared_links(Finder *finder, const Found *package, const Found *modules,
-                                  Packages *queue)
+                                  FoundList *queue)
 {
-    static const char *const KINDS[] = {"dependencies", "optionalDependencies", "peerDependencies",
+    static const char *const kinds[] = {"dependencies", "optionalDependencies", "peerDependencies",
                                         "devDependencies"};
     AUTO_FREE char *path = path_join(package->path.real, "package.json");
     AUTO_FOUND Found file = {0};
@@ -123,8 +114,8 @@ static void follow_declared_links(Finder *finder, const Found *package, const Fo
     AUTO_JSON json_t *manifest = text ? json_loads(text, 0, NULL) : NULL;
     int seen = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(KINDS); i++) {
-        json_t *names = json_object_get(manifest, KINDS[i]);
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+        json_t *names = json_object_get(manifest, kinds[i]);
 
         for (void *at = json_object_iter(names); at && seen++ < MAX_DEPENDENCIES;
              at = json_object_iter_next(names, at)) {
@@ -147,11 +138,10 @@ static const Found *who_chose_place(const Found *start)
     return NULL;
 }
 
-static void show_search_folders(Finder *finder, const Found *start, Packages *queue)
+static void show_search_folders(Finder *finder, const Found *start, FoundList *shown)
 {
-    bool is_package = found_is_folder(start);
-    AUTO_FREE char *folder = is_package ? xstrdup(start->path.real) : path_parent(start->path.real);
-    bool nearest = true;
+    AUTO_FREE char *folder =
+        found_is_folder(start) ? xstrdup(start->path.real) : path_parent(start->path.real);
 
     do {
         AUTO_FREE char *path = path_join(folder, "node_modules");
@@ -164,31 +154,44 @@ static void show_search_folders(Finder *finder, const Found *start, Packages *qu
             continue;
         }
         finder_show(finder, &modules, "its dependencies", false);
-        if (is_package && !text_equal(folder, start->path.real))
-            follow_declared_links(finder, start, &modules, queue);
-        else if (nearest)
-            follow_all_links(finder, &modules, queue);
-        nearest = false;
+        found_list_take(shown, &modules);
     } while (place_go_up(&folder));
 }
 
-static void drain(Finder *finder, Packages *queue)
+/* The folders come first, since links in a near one often lead into a farther one. */
+static void show_dependencies(Finder *finder, const Found *start, FoundList *queue)
+{
+    FoundList folders = {0};
+
+    show_search_folders(finder, start, &folders);
+    for (size_t i = 0; i < folders.count; i++) {
+        AUTO_FOUND Found modules = folders.items[i];
+
+        if (found_is_folder(start) && !path_is_within(modules.named, start->path.real))
+            follow_declared_links(finder, start, &modules, queue);
+        else if (i == 0)
+            follow_all_links(finder, &modules, queue);
+    }
+    free(folders.items);
+}
+
+static void drain(Finder *finder, FoundList *queue)
 {
     for (size_t i = 0; i < queue->count; i++) {
         AUTO_FOUND Found package = queue->items[i];
 
-        show_search_folders(finder, &package, queue);
+        show_dependencies(finder, &package, queue);
     }
     free(queue->items);
 }
 
 void node_show_modules(Finder *finder, const Found *start)
 {
-    Packages queue = {0};
+    FoundList queue = {0};
 
     if (!finder_first_visit(finder, "package", start->path.real))
         return;
-    show_search_folders(finder, start, &queue);
+    show_dependencies(finder, start, &queue);
     drain(finder, &queue);
 }
 
@@ -204,17 +207,17 @@ bool node_show_package(Finder *finder, const Found *file)
 
 void node_follow_launcher(Finder *finder, const Found *script)
 {
-    static const char START[] = "\"$basedir/";
+    static const char opening[] = "\"$basedir/";
     AUTO_FOUND Found file = {0};
     AUTO_FOUND Found target = {0};
     AUTO_FREE char *text = finder_read(finder, script, script->path.real, &file);
     const char *line = text && strstr(text, "\nbasedir=") ? strstr(text, "  exec node ") : NULL;
-    const char *start = line ? strstr(line, START) : NULL;
-    Packages queue = {0};
+    const char *start = line ? strstr(line, opening) : NULL;
+    FoundList queue = {0};
 
     if (!start)
         return;
-    start += strlen(START);
+    start += strlen(opening);
 
     AUTO_FREE char *folder = path_parent(script->named);
     AUTO_FREE char *path = xasprintf("%s/%.*s", folder, (int)strcspn(start, "\"\n"), start);

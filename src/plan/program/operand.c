@@ -105,12 +105,21 @@ static bool read_option(const Syntax *syntax, const char *word, Words *words, Op
         return false;
     if (is_listed(word, syntax->with_value))
         return next_word(words) != NULL;
-    if (text_equal(syntax->names, " bun ") &&
-        take_option(word, "--cwd", words, &operand->directory))
+    if (is_listed("bun", syntax->names) && take_option(word, "--cwd", words, &operand->directory))
         return true;
     operand->is_doubtful = true;
     return word[1] == '-' || syntax->language == LANGUAGE_JAVA ||
            read_letters(syntax, word, words, operand);
+}
+
+static OperandKind kind_of(const Syntax *syntax, const char *word, bool had_subcommand)
+{
+    if (is_listed(word, syntax->inline_code))
+        return OPERAND_NONE;
+    if (is_listed("bun", syntax->names) &&
+        (had_subcommand ? !strpbrk(word, "./") : text_equal(word, "start")))
+        return OPERAND_TASK;
+    return OPERAND_SCRIPT;
 }
 
 static void read_interpreter(const Syntax *syntax, Words *words, Operand *operand)
@@ -126,7 +135,7 @@ static void read_interpreter(const Syntax *syntax, Words *words, Operand *operan
         } else if (!had_subcommand && is_listed(word, syntax->subcommands)) {
             had_subcommand = true;
         } else {
-            operand->kind = is_listed(word, syntax->inline_code) ? OPERAND_NONE : OPERAND_SCRIPT;
+            operand->kind = kind_of(syntax, word, had_subcommand);
             operand->value = word;
             return;
         }

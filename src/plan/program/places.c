@@ -21,7 +21,8 @@ static const char PRIVATE_IN_HOME[] = ".config/gcloud .config/gh .local/share/ke
 static const char PRIVATE_ON_HOST[] = "/proc /sys";
 
 static const char SHARED_ON_HOST[] =
-    "/boot /data /dev /dev/* /etc /etc/* /export /home /home/* /media /media/* /media/*/* /mnt /mnt/* "
+    "/boot /data /dev /dev/* /etc /etc/* /export /home /home/* /media /media/* /media/*/* /mnt "
+    "/mnt/* "
     "/mnt/?/Users /mnt/?/Users/* /nix /opt /opt/bin /opt/lib /root /run /run/* /run/user/* "
     "/run/media/* /run/media/*/* /snap /srv /tmp /var /var/* /var/home/* /scratch /workspaces";
 static const char SHARED_IN_HOME[] =
@@ -29,9 +30,11 @@ static const char SHARED_IN_HOME[] =
     ".config .cache .var .var/app .cargo .cargo/bin go go/bin go/src bin lib opt share snap tmp "
     "temp "
     "Desktop Documents Downloads Music Pictures Public Templates Videos Dropbox Nextcloud OneDrive "
-    "Applications apps code dev Developer development git github project projects repos "
-    "repositories source sources src work workspace workspaces "
-    "Documents/code Documents/GitHub Documents/projects";
+    "Applications";
+/* Each of these is one project for some people, and the folder of all projects for others. */
+static const char COLLECTIONS_IN_HOME[] =
+    "apps code dev Developer development git github projects repos repositories source sources src "
+    "work workspace workspaces Documents/code Documents/GitHub Documents/projects";
 static const char SETTINGS_IN_HOME[] = ".* .config/* .var/app/*";
 
 static bool matches(const char *text, const char *patterns, int flags)
@@ -73,12 +76,26 @@ bool place_is_private(const ProgramQuery *query, const char *real)
            matches_in_home(query, real, PRIVATE_IN_HOME, FNM_LEADING_DIR);
 }
 
+static bool holds_projects(const char *folder)
+{
+    AUTO_STRLIST StrList children = {0};
+
+    place_list(folder, "[!.]*", DT_DIR, &children);
+    for (size_t i = 0; i < children.count; i++)
+        if (place_has(children.items[i], ".git") || place_has(children.items[i], "package.json") ||
+            place_has(children.items[i], "pyproject.toml"))
+            return true;
+    return false;
+}
+
 bool place_is_shared(const ProgramQuery *query, const char *real)
 {
     struct stat status;
 
     if (path_is_within(query->home, real) || matches(real, SHARED_ON_HOST, 0) ||
         matches_in_home(query, real, SHARED_IN_HOME, 0))
+        return true;
+    if (matches_in_home(query, real, COLLECTIONS_IN_HOME, 0) && holds_projects(real))
         return true;
     /* The sticky bit marks a folder that many users put things in. */
     return stat(real, &status) < 0 || (status.st_mode & S_ISVTX);

@@ -40,7 +40,8 @@ static void show_editable(Finder *finder, const Found *from, const char *path, c
 
     if (finder_shows(finder, real) || is_packages ||
         (marker && (found_is_folder(&found) || language_has_source(LANGUAGE_PYTHON, real))))
-        finder_show(finder, &found, "an editable install", !is_packages);
+        finder_show(finder, &found, is_packages ? "its packages" : "an editable install",
+                    !is_packages);
     else
         finder_leave_out(finder, real, "a package names it and it is in no Python project");
 }
@@ -191,10 +192,10 @@ bool python_show_environment(Finder *finder, const Found *program)
 
 bool python_show_project_environment(Finder *finder, const Found *project)
 {
-    static const char *const NAMES[] = {".venv/bin/python", "venv/bin/python"};
+    static const char *const known[] = {".venv/bin/python", "venv/bin/python"};
 
-    for (size_t i = 0; i < ARRAY_LEN(NAMES); i++) {
-        AUTO_FREE char *python = path_join(project->path.real, NAMES[i]);
+    for (size_t i = 0; i < ARRAY_LEN(known); i++) {
+        AUTO_FREE char *python = path_join(project->path.real, known[i]);
 
         if (access(python, F_OK) == 0) {
             executable_show_optional(finder, project, python);

@@ -79,6 +79,17 @@ static void show_siblings(Finder *finder, const Found *script, const char *folde
     }
 }
 
+/* Even in a folder that is too broad for a project, it tells Node how to read the script. */
+static void show_manifest(Finder *finder, const Found *script, const char *folder)
+{
+    AUTO_FREE char *path = path_join(folder, "package.json");
+    AUTO_FOUND Found manifest = {0};
+
+    if (finder_try(finder, script, path, &manifest) && found_is_file(&manifest) &&
+        text_equal(manifest.path.real, path))
+        finder_show(finder, &manifest, "its package.json", false);
+}
+
 /* A .NET build is a folder of libraries and settings, marked by NAME.runtimeconfig.json. */
 static bool show_dotnet_build(Finder *finder, const Found *script, const char *folder)
 {
@@ -108,8 +119,10 @@ void script_show(Finder *finder, const Found *script, Language language, bool is
         return;
     if (script_show_project(finder, script, folder, language, &project))
         return;
-    if (language == LANGUAGE_JAVASCRIPT)
+    if (language == LANGUAGE_JAVASCRIPT) {
         node_show_modules(finder, script);
+        show_manifest(finder, script, folder);
+    }
     if (is_command && install_show_application(finder, script, true))
         return;
     if (place_is_broad(finder->query, folder))

@@ -7,7 +7,7 @@
 
 size_t env_command_index(const StrList *words)
 {
-    static const char *const BARE[] = {"-", "--", "-i", "-v", "--ignore-environment", NULL};
+    static const char *const bare[] = {"-", "--", "-i", "-v", "--ignore-environment", NULL};
 
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
@@ -15,7 +15,7 @@ size_t env_command_index(const StrList *words)
         if (text_equal(word, "-u") || text_equal(word, "--unset"))
             i++;
         else if (text_starts_with(word, "-u") || text_starts_with(word, "--unset=") ||
-                 text_is_one_of(word, BARE))
+                 text_is_one_of(word, bare))
             continue;
         else if (word[0] == '-')
             break; /* It may change what the words after it mean. */
@@ -44,17 +44,17 @@ static char *env_command(const char *argument)
  * the interpreter is too long for a shebang, has a space, or is relative to the script. */
 static char *polyglot_command(const char *line, const char *folder)
 {
-    static const char START[] = "'''exec' ";
-    static const char OWN_FOLDER[] = "\"$(dirname -- \"$(realpath -- \"$0\")\")\"/";
+    static const char opening[] = "'''exec' ";
+    static const char own_folder[] = "\"$(dirname -- \"$(realpath -- \"$0\")\")\"/";
 
-    if (!text_starts_with(line, START))
+    if (!text_starts_with(line, opening))
         return NULL;
-    line += strlen(START);
+    line += strlen(opening);
 
-    bool relative = text_starts_with(line, OWN_FOLDER);
+    bool relative = text_starts_with(line, own_folder);
 
     if (relative)
-        line += strlen(OWN_FOLDER);
+        line += strlen(own_folder);
 
     const char *end = *line == '"' ? "\"\n" : *line == '\'' ? "'\n" : " \n";
 

@@ -147,7 +147,7 @@ static int try_variables(Choice *choice)
 
 static int choose(Choice *choice)
 {
-    static const char *const MISE_FILES[] = {
+    static const char *const mise_files[] = {
         "mise.local.toml",  ".mise.local.toml",  "mise.toml",         ".mise.toml",
         "mise/config.toml", ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml",
     };
@@ -158,8 +158,8 @@ static int choose(Choice *choice)
     if (try_variables(choice) < 0)
         return -1;
     do {
-        for (size_t i = 0; choice->is_mise && i < ARRAY_LEN(MISE_FILES); i++)
-            if (try_file(choice, folder, MISE_FILES[i]) < 0)
+        for (size_t i = 0; choice->is_mise && i < ARRAY_LEN(mise_files); i++)
+            if (try_file(choice, folder, mise_files[i]) < 0)
                 return -1;
         if (try_file(choice, folder, ".tool-versions") < 0)
             return -1;

@@ -19,7 +19,7 @@ enum {
 static const char *const PROJECT_FILE[] = {"pyproject.toml", NULL};
 
 /* Each Python is shown alone, so that uv can still add one of its own in the server's home. */
-static bool show_managed_pythons(Finder *finder)
+static void show_managed_pythons(Finder *finder)
 {
     AUTO_FREE char *data = place_from_variable(finder->query, "XDG_DATA_HOME", ".local/share");
     AUTO_FREE char *usual = path_join(finder->query->home, ".local/share/uv/python");
@@ -38,7 +38,6 @@ static bool show_managed_pythons(Finder *finder)
     }
     if (shown > 0 && !text_equal(folder, usual))
         strlist_addf(&finder->program.env, "UV_PYTHON_INSTALL_DIR=%s", folder);
-    return shown > 0;
 }
 
 void uv_show_needs(Finder *finder, const Found *binary)
@@ -50,8 +49,8 @@ void uv_show_needs(Finder *finder, const Found *binary)
         return;
     if (!text_equal(uv, binary->path.real))
         executable_show_optional(finder, binary, uv);
-    if (!show_managed_pythons(finder))
-        executable_show_helper(finder, "python3");
+    show_managed_pythons(finder);
+    executable_show_helper(finder, "python3");
 }
 
 static bool is_writable(const Finder *finder, const char *real)

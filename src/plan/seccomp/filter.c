@@ -21,18 +21,18 @@ static int force_calls(Ruleset *ruleset, const StrList *names, uint32_t action, 
 /* The filter is in place before the server is executed, or a failure to do so is reported. */
 static int check_can_start(const Ruleset *ruleset, const SeccompPolicy *policy, Error *err)
 {
-    static const char *const NEEDED[] = {"execve", "write", "exit_group"};
+    static const char *const needed[] = {"execve", "write", "exit_group"};
 
-    for (size_t i = 0; i < ARRAY_LEN(NEEDED); i++) {
-        if (ruleset_may_allow(ruleset, call_number(NEEDED[i])))
+    for (size_t i = 0; i < ARRAY_LEN(needed); i++) {
+        if (ruleset_may_allow(ruleset, call_number(needed[i])))
             continue;
 
-        bool denied = strlist_has(&policy->deny, NEEDED[i]);
+        bool denied = strlist_has(&policy->deny, needed[i]);
 
         error_set(err, EINVAL, "seccomp.%s refuses %s, without which no server can start",
-                  denied ? "deny" : "profile", NEEDED[i]);
+                  denied ? "deny" : "profile", needed[i]);
         return error_mend(err, "%s %s", denied ? "remove --seccomp-deny" : "add --seccomp-allow",
-                          NEEDED[i]);
+                          needed[i]);
     }
     return 0;
 }

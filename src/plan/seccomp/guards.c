@@ -88,17 +88,17 @@ static void guard_set_id(Ruleset *ruleset)
         const char *name;
         unsigned mode;
         bool has_flags; /* Before the mode, which means nothing unless they create a file. */
-    } CALLS[] = {
+    } calls[] = {
         {"chmod", 1, false},     {"fchmod", 1, false}, {"fchmodat", 2, false},
         {"fchmodat2", 2, false}, {"creat", 1, false},  {"mknod", 1, false},
         {"mknodat", 2, false},   {"open", 2, true},    {"openat", 3, true},
     };
 
-    for (size_t i = 0; i < ARRAY_LEN(CALLS); i++) {
-        USUAL(ruleset, CALLS[i].name, masked(CALLS[i].mode, S_ISUID | S_ISGID, 0));
-        if (CALLS[i].has_flags)
-            USUAL(ruleset, CALLS[i].name, masked(CALLS[i].mode - 1, O_CREAT | OPEN_UNNAMED, 0));
-        refuse_unless_usual(ruleset, CALLS[i].name, EPERM);
+    for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
+        USUAL(ruleset, calls[i].name, masked(calls[i].mode, S_ISUID | S_ISGID, 0));
+        if (calls[i].has_flags)
+            USUAL(ruleset, calls[i].name, masked(calls[i].mode - 1, O_CREAT | OPEN_UNNAMED, 0));
+        refuse_unless_usual(ruleset, calls[i].name, EPERM);
     }
     refuse_unless_usual(ruleset, "openat2", ENOSYS); /* Its mode is in memory. */
 }

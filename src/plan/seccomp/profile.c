@@ -94,7 +94,7 @@ static int read_errno_name(const json_t *object, const char *key, uint64_t *code
     static const struct {
         const char *name;
         int code;
-    } NAMES[] = {
+    } known[] = {
         {"EPERM", EPERM},     {"ENOENT", ENOENT},         {"EIO", EIO},
         {"EACCES", EACCES},   {"EINVAL", EINVAL},         {"ENOSYS", ENOSYS},
         {"ENOTSUP", ENOTSUP}, {"EOPNOTSUPP", EOPNOTSUPP}, {"EAFNOSUPPORT", EAFNOSUPPORT},
@@ -103,9 +103,9 @@ static int read_errno_name(const json_t *object, const char *key, uint64_t *code
 
     if (!member(object, key) || (name && !*name))
         return 0;
-    for (size_t i = 0; name && i < ARRAY_LEN(NAMES); i++) {
-        if (text_equal(name, NAMES[i].name)) {
-            *code = (uint64_t)NAMES[i].code;
+    for (size_t i = 0; name && i < ARRAY_LEN(known); i++) {
+        if (text_equal(name, known[i].name)) {
+            *code = (uint64_t)known[i].code;
             return 0;
         }
     }
@@ -151,8 +151,8 @@ static int read_action(const json_t *object, bool is_default, uint32_t *ret, Err
 
 static int read_condition(json_t *object, struct scmp_arg_cmp *ret, Error *err)
 {
-    static const char *const KEYS[] = {"index", "value", "valueTwo", "op", NULL};
-    static const char *const OPERATORS[] = {
+    static const char *const known_keys[] = {"index", "value", "valueTwo", "op", NULL};
+    static const char *const operators[] = {
         [SCMP_CMP_NE] = "SCMP_CMP_NE",
         [SCMP_CMP_LT] = "SCMP_CMP_LT",
         [SCMP_CMP_LE] = "SCMP_CMP_LE",
@@ -166,13 +166,13 @@ static int read_condition(json_t *object, struct scmp_arg_cmp *ret, Error *err)
     uint64_t first = 0;
     uint64_t second = 0;
 
-    if (check_keys(object, KEYS, err) < 0 ||
+    if (check_keys(object, known_keys, err) < 0 ||
         read_number(object, "index", MAX_CONDITIONS - 1, &index, err) < 0 ||
         read_number(object, "value", INT64_MAX, &first, err) < 0 ||
         read_number(object, "valueTwo", INT64_MAX, &second, err) < 0)
         return -1;
-    for (size_t op = SCMP_CMP_NE; name && op < ARRAY_LEN(OPERATORS); op++) {
-        if (text_equal(name, OPERATORS[op])) {
+    for (size_t op = SCMP_CMP_NE; name && op < ARRAY_LEN(operators); op++) {
+        if (text_equal(name, operators[op])) {
             *ret = (struct scmp_arg_cmp){(unsigned)index, (enum scmp_compare)op, first, second};
             return 0;
         }
@@ -211,14 +211,14 @@ static int kernel_is_at_least(const json_t *version, bool *ret, Error *err)
  * has no capability over the host, so a test for one never holds. */
 static int count_tests(json_t *tests, int *holding, int *failing, Error *err)
 {
-    static const char *const KEYS[] = {"arches", "caps", "minKernel", NULL};
+    static const char *const known_keys[] = {"arches", "caps", "minKernel", NULL};
     AUTO_STRLIST StrList arches = {0};
     AUTO_STRLIST StrList caps = {0};
     bool holds = false;
 
     if (!tests)
         return 0;
-    if (check_keys(tests, KEYS, err) < 0 || read_names(tests, "arches", &arches, err) < 0 ||
+    if (check_keys(tests, known_keys, err) < 0 || read_names(tests, "arches", &arches, err) < 0 ||
         read_names(tests, "caps", &caps, err) < 0)
         return -1;
     *failing += caps.count > 0;
@@ -268,15 +268,15 @@ static int add_calls(Reader *reader, const StrList *names, CallRule rule)
 
 static int read_entry(Reader *reader, json_t *entry)
 {
-    static const char *const KEYS[] = {"names", "name",    "action",   "errnoRet", "errno",
-                                       "args",  "comment", "includes", "excludes", NULL};
+    static const char *const known_keys[] = {"names", "name",    "action",   "errnoRet", "errno",
+                                             "args",  "comment", "includes", "excludes", NULL};
     AUTO_STRLIST StrList names = {0};
     Error *err = reader->err;
     CallRule rule = {0};
     int against = 0;
     int in_favour = 0;
 
-    if (check_keys(entry, KEYS, err) < 0 || read_names(entry, "names", &names, err) < 0 ||
+    if (check_keys(entry, known_keys, err) < 0 || read_names(entry, "names", &names, err) < 0 ||
         read_action(entry, false, &rule.action, err) < 0 ||
         read_conditions(entry, &rule, err) < 0 ||
         count_tests(member(entry, "includes"), &in_favour, &against, err) < 0 ||
@@ -293,26 +293,26 @@ static int read_entry(Reader *reader, json_t *entry)
  */
 static int check_flags(const json_t *profile, Error *err)
 {
-    static const char *const HARMLESS[] = {"SECCOMP_FILTER_FLAG_TSYNC", "SECCOMP_FILTER_FLAG_LOG",
+    static const char *const harmless[] = {"SECCOMP_FILTER_FLAG_TSYNC", "SECCOMP_FILTER_FLAG_LOG",
                                            "SECCOMP_FILTER_FLAG_SPEC_ALLOW", NULL};
     AUTO_STRLIST StrList flags = {0};
 
     if (read_names(profile, "flags", &flags, err) < 0)
         return -1;
     for (size_t i = 0; i < flags.count; i++)
-        if (!text_is_one_of(flags.items[i], HARMLESS))
+        if (!text_is_one_of(flags.items[i], harmless))
             return error_set(err, EINVAL, "the flag '%s' cannot be enforced", flags.items[i]);
     return 0;
 }
 
 static int read_profile(Reader *reader, json_t *profile)
 {
-    static const char *const KEYS[] = {"defaultAction", "defaultErrnoRet", "defaultErrno",
-                                       "architectures", "archMap",         "flags",
-                                       "syscalls",      "comment",         NULL};
+    static const char *const known_keys[] = {"defaultAction", "defaultErrnoRet", "defaultErrno",
+                                             "architectures", "archMap",         "flags",
+                                             "syscalls",      "comment",         NULL};
     const json_t *entries = member(profile, "syscalls");
 
-    if (check_keys(profile, KEYS, reader->err) < 0 || check_flags(profile, reader->err) < 0 ||
+    if (check_keys(profile, known_keys, reader->err) < 0 || check_flags(profile, reader->err) < 0 ||
         read_action(profile, true, &reader->ruleset->otherwise, reader->err) < 0)
         return -1;
     if (entries && !json_is_array(entries))
@@ -325,12 +325,12 @@ static int read_profile(Reader *reader, json_t *profile)
 
 int profile_read(const char *text, Ruleset *ruleset, StrList *warnings, Error *err)
 {
-    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
     Reader reader = {.ruleset = ruleset, .err = err};
     json_error_t problem;
 
-    if (text_starts_with(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
+    if (text_starts_with(text, byte_order_mark))
+        text += strlen(byte_order_mark);
 
     AUTO_JSON json_t *profile = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
 

@@ -13,7 +13,7 @@
 
 enum {
     OPTIMIZE_AS_TREE = 2,
-    MIN_RULES_FOR_TREE = 64,
+    MIN_RULES_FOR_TREE = 8,
 };
 
 typedef struct {
@@ -142,7 +142,8 @@ static int append_stage(const Ruleset *ruleset, const CallRules *stage, Code *co
             return -1;
         added++;
     }
-    /* A library without the tree makes a slower filter that means the same. */
+    /* On loading, the kernel runs the filter once for every call number, so a tree loads several
+     * times faster. A library that refuses it makes a list that means the same. */
     if (added >= MIN_RULES_FOR_TREE)
         (void)!library->attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
     if (append_code(context, code, err) < 0)

@@ -63,7 +63,7 @@ int home_setup(void **state)
     world.search_path = keep(path_join(world.root, "tools"));
     AUTO_STRLIST StrList tools = {0};
 
-    strlist_split(&tools, "node python npx npm uv bun deno java ruby perl php dotnet", " ");
+    strlist_split(&tools, "node python python3 npx npm uv bun deno java ruby perl php dotnet", " ");
     for (size_t i = 0; i < tools.count; i++)
         put_link(keep(path_join(world.search_path, tools.items[i])), "/bin/true");
     put_file("~/secret", "secret");

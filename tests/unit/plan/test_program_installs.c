@@ -29,7 +29,8 @@ static void the_path_inside_keeps_what_can_be_seen(void **state)
     put_link("~/.nix-profile", "/usr");
     set_search_path("~/hidden:~/tools/bin:~/.nix-profile/bin:/usr/bin");
     find(NVM "/bin/node");
-    assert_contains(path_inside(), NVM "/bin:~/tools/bin:~/.nix-profile/bin:/usr/bin:/usr/local/bin");
+    assert_contains(path_inside(),
+                    NVM "/bin:~/tools/bin:~/.nix-profile/bin:/usr/bin:/usr/local/bin");
     assert_contains(links(), "~/.nix-profile -> /usr");
 }
 
@@ -71,7 +72,8 @@ static void links_on_the_way_are_kept(void **state)
 {
     (void)state;
     put_node("~/.local/share/fnm/node-versions/v20/installation");
-    put_link("~/.local/state/fnm_multishells/1", "~/.local/share/fnm/node-versions/v20/installation");
+    put_link("~/.local/state/fnm_multishells/1",
+             "~/.local/share/fnm/node-versions/v20/installation");
     set_search_path("~/.local/state/fnm_multishells/1/bin");
     assert_shows("npx", "~/.local/share/fnm/node-versions/v20/installation");
     assert_contains(links(), "~/.local/state/fnm_multishells/1 -> ");
@@ -116,7 +118,8 @@ static void global_packages_come_with_their_dependencies(void **state)
     assert_shows("~/.bun/bin/b", "~/.bun/bin/bun ~/.bun/install/global/node_modules");
 
     put_file("~/pnpm/global/5/.pnpm/b@1/node_modules/b/cli.js", "");
-    put_script("~/pnpm/b", "#!/bin/sh\nbasedir=$(dirname \"$0\")\nelse\n"
+    put_script("~/pnpm/b",
+               "#!/bin/sh\nbasedir=$(dirname \"$0\")\nelse\n"
                "  exec node  \"$basedir/global/5/.pnpm/b@1/node_modules/b/cli.js\" \"$@\"\nfi\n");
     assert_shows("~/pnpm/b", "~/pnpm/b ~/pnpm/global/5/.pnpm");
 }
@@ -137,7 +140,7 @@ static void conda_shows_one_environment(void **state)
 static void a_tool_in_a_venv_brings_the_venv_and_its_base(void **state)
 {
     (void)state;
-    static const char *const STARTS[] = {
+    static const char *const starts[] = {
         "#!~/tools/x/bin/python -E\n",
         "#!/bin/sh\n'''exec' \"~/tools/x/bin/python\" \"$0\" \"$@\"\n' '''\n",
         "#!/bin/sh\n'''exec' \"$(dirname -- \"$(realpath -- \"$0\")\")\"/'python' \"$0\" \"$@\"\n",
@@ -146,8 +149,8 @@ static void a_tool_in_a_venv_brings_the_venv_and_its_base(void **state)
     put_python("~/pythons/3");
     put_venv("~/tools/x", "~/pythons/3");
     put_link("~/.local/bin/x", "~/tools/x/bin/x");
-    for (size_t i = 0; i < sizeof STARTS / sizeof STARTS[0]; i++) {
-        put_script("~/tools/x/bin/x", STARTS[i]);
+    for (size_t i = 0; i < sizeof starts / sizeof starts[0]; i++) {
+        put_script("~/tools/x/bin/x", starts[i]);
         assert_shows("~/.local/bin/x", "~/pythons/3 ~/tools/x");
         assert_contains(path_inside(), "~/tools/x/bin");
     }
@@ -204,7 +207,8 @@ static void uvx_gets_uv_and_its_pythons(void **state)
 }
 
 /* A program with no code, only a loader, one library and a RUNPATH. */
-static void put_linked(const char *path, const char *loader, const char *library, const char *runpath)
+static void put_linked(const char *path, const char *loader, const char *library,
+                       const char *runpath)
 {
     struct Image {
         Elf64_Ehdr header;
@@ -215,7 +219,9 @@ static void put_linked(const char *path, const char *loader, const char *library
         .segments = {{.p_type = PT_LOAD, .p_vaddr = 4096, .p_filesz = sizeof image},
                      {.p_type = PT_INTERP, .p_offset = offsetof(struct Image, strings)},
                      {.p_type = PT_DYNAMIC, .p_offset = offsetof(struct Image, dynamic)}},
-        .dynamic = {{DT_STRTAB, {4096 + offsetof(struct Image, strings)}}, {DT_NEEDED, {256}}, {DT_RUNPATH, {512}}},
+        .dynamic = {{DT_STRTAB, {4096 + offsetof(struct Image, strings)}},
+                    {DT_NEEDED, {256}},
+                    {DT_RUNPATH, {512}}},
     };
     const char *const strings[] = {loader, library, runpath};
 

@@ -9,16 +9,38 @@
 static void other_arguments_expose_nothing(void **state)
 {
     (void)state;
-    static const char *const LINES[] = {
-        "cat ~/secret", "cat ~/p/s.js", "node -e code ~/p/s.js", "node -pe code ~/p/s.js",
-        "node --eval=code ~/p/s.js", "node - ~/p/s.js", "node --env-file ~/secret",
-        "node --new-option ~/secret", "node missing.js ~/p/s.js", "node /dev/stdin",
-        "sh -c ~/p/s.sh", "sh -ec code ~/p/s.sh", "sh -s ~/p/s.sh", "python -Bc code ~/p/s.py",
-        "python -m server ~/p/s.py", "python -m notes", "python ~/notes", "node ~/notes",
-        "perl -ne code ~/secret", "npx server ~/p/s.js", "npx -y server node ~/p/s.js",
-        "npx -p node server ~/p/s.js", "npx ~/p", "bun x ~/p/s.js", "deno eval ~/p/s.js",
-        "uv tool run server ~/p/s.py", "uv run server --directory ~/p", "uv run server ~/p/s.py",
-        "uv --directory ~/notes run server", "npm exec server ~/p/s.js", "java Main ~/secret",
+    static const char *const lines[] = {
+        "cat ~/secret",
+        "cat ~/p/s.js",
+        "node -e code ~/p/s.js",
+        "node -pe code ~/p/s.js",
+        "node --eval=code ~/p/s.js",
+        "node - ~/p/s.js",
+        "node --env-file ~/secret",
+        "node --new-option ~/secret",
+        "node missing.js ~/p/s.js",
+        "node /dev/stdin",
+        "sh -c ~/p/s.sh",
+        "sh -ec code ~/p/s.sh",
+        "sh -s ~/p/s.sh",
+        "python -Bc code ~/p/s.py",
+        "python -m server ~/p/s.py",
+        "python -m notes",
+        "python ~/notes",
+        "node ~/notes",
+        "perl -ne code ~/secret",
+        "npx server ~/p/s.js",
+        "npx -y server node ~/p/s.js",
+        "npx -p node server ~/p/s.js",
+        "npx ~/p",
+        "bun x ~/p/s.js",
+        "deno eval ~/p/s.js",
+        "uv tool run server ~/p/s.py",
+        "uv run server --directory ~/p",
+        "uv run server ~/p/s.py",
+        "uv --directory ~/notes run server",
+        "npm exec server ~/p/s.js",
+        "java Main ~/secret",
         "env cat ~/secret",
     };
 
@@ -28,21 +50,33 @@ static void other_arguments_expose_nothing(void **state)
     put_file("~/p/s.py", "");
     put_file("~/p/s.sh", "");
     put_file("~/notes/today.md", "");
-    for (size_t i = 0; i < ARRAY_LEN(LINES); i++)
-        if (find(LINES[i])->needs_cwd || *shown())
-            fail_msg("%s shows %s", LINES[i], shown());
+    for (size_t i = 0; i < ARRAY_LEN(lines); i++)
+        if (find(lines[i])->needs_cwd || *shown())
+            fail_msg("%s shows %s", lines[i], shown());
 }
 
 static void the_script_operand_brings_its_project(void **state)
 {
     (void)state;
-    static const char *const LINES[] = {
-        "node ~/p/src/s.js ~/secret", "node --env-file ~/secret --no-warnings ~/p/src/s.js",
-        "node ~/p/src/s", "node ~/p", "npx -y tsx@4 watch ~/p/src/s.js", "bun run ~/p/src/s.js",
-        "deno run -A ~/p/src/s.js", "python -u -X utf8 ~/p/src/s.py", "sh -e ~/p/src/s.sh",
-        "ruby -Ilib ~/p/src/s.rb", "env A=b node ~/p/src/s.js", "npm --prefix ~/p start",
-        "npm run serve --prefix=~/p", "uv run --with mcp mcp run ~/p/src/s.py:app",
-        "uv --directory ~/p run src/s.py", "uv run --project ~/p server", "~/p/src/s.sh",
+    static const char *const lines[] = {
+        "node ~/p/src/s.js ~/secret",
+        "node --env-file ~/secret --no-warnings ~/p/src/s.js",
+        "node ~/p/src/s",
+        "node ~/p",
+        "npx -y tsx@4 watch ~/p/src/s.js",
+        "bun run ~/p/src/s.js",
+        "deno run -A ~/p/src/s.js",
+        "python -u -X utf8 ~/p/src/s.py",
+        "sh -e ~/p/src/s.sh",
+        "ruby -Ilib ~/p/src/s.rb",
+        "env A=b node ~/p/src/s.js",
+        "npm --prefix ~/p start",
+        "bun run --cwd ~/p start",
+        "npm run serve --prefix=~/p",
+        "uv run --with mcp mcp run ~/p/src/s.py:app",
+        "uv --directory ~/p run src/s.py",
+        "uv run --project ~/p server",
+        "~/p/src/s.sh",
     };
 
     put_file("~/p/package.json", "{}");
@@ -52,9 +86,9 @@ static void the_script_operand_brings_its_project(void **state)
     put_file("~/p/src/s.py", "");
     put_file("~/p/src/s.rb", "");
     put_script("~/p/src/s.sh", "#!/bin/sh\n");
-    for (size_t i = 0; i < ARRAY_LEN(LINES); i++)
-        if (find(LINES[i])->needs_cwd || !text_equal(shown(), "~/p"))
-            fail_msg("%s shows %s", LINES[i], shown());
+    for (size_t i = 0; i < ARRAY_LEN(lines); i++)
+        if (find(lines[i])->needs_cwd || !text_equal(shown(), "~/p"))
+            fail_msg("%s shows %s", lines[i], shown());
 }
 
 static void relative_names_need_the_working_directory(void **state)
@@ -84,10 +118,17 @@ static void a_broad_folder_is_no_project(void **state)
     put_file("~/Documents/other.js", "");
     put_file("~/.config/editor/package.json", "{}");
     put_file("~/.config/editor/s.js", "");
-    assert_shows("node ~/s.js", "~/s.js");
-    assert_shows("node ~/Documents/s.js", "~/Documents/s.js");
-    assert_shows("node ~/.config/editor/s.js", "~/.config/editor/s.js");
+    assert_shows("node ~/s.js", "~/package.json ~/s.js");
+    assert_shows("node ~/Documents/s.js", "~/Documents/package.json ~/Documents/s.js");
+    assert_shows("node ~/.config/editor/s.js",
+                 "~/.config/editor/package.json ~/.config/editor/s.js");
     assert_shows("npm start", "");
+
+    put_file("~/code/package.json", "{}");
+    put_file("~/code/s.js", "");
+    assert_shows("node ~/code/s.js", "~/code");
+    put_folder("~/code/another/.git");
+    assert_shows("node ~/code/s.js", "~/code/package.json ~/code/s.js");
 }
 
 static void without_a_marker_only_sources_come_along(void **state)

@@ -81,7 +81,8 @@ static void mise_reads_its_toml(void **state)
              "[env]\nnode = '18'\n[tools]\nnode = \"20\"\n\"npm:@a/b\" = 'latest'\n");
     set_search_path("~/mise/shims");
     set_cwd("~/a");
-    assert_shows("b", "~/mise/installs/node/20.1.0 ~/mise/installs/npm-a-b/1.0/lib/node_modules/@a/b");
+    assert_shows("b",
+                 "~/mise/installs/node/20.1.0 ~/mise/installs/npm-a-b/1.0/lib/node_modules/@a/b");
     put_file("~/a/mise.toml", "[tools]\nnode = { version = \"lts\", os = [\"linux\"] }\n");
     assert_shows("node", "~/mise/installs/node/18.1.0");
 }
@@ -94,13 +95,16 @@ static void volta_reads_its_json(void **state)
     put_binary("~/.volta/bin/volta-shim");
     put_link("~/.volta/bin/npx", "~/.volta/bin/volta-shim");
     put_link("~/.volta/bin/b", "~/.volta/bin/volta-shim");
-    put_file("~/.volta/tools/user/platform.json", "{\"node\":{\"runtime\":\"20.0.0\",\"npm\":null}}");
-    put_file("~/.volta/tools/user/bins/b.json", "{\"package\":\"b\",\"platform\":{\"node\":\"18.0.0\"}}");
+    put_file("~/.volta/tools/user/platform.json",
+             "{\"node\":{\"runtime\":\"20.0.0\",\"npm\":null}}");
+    put_file("~/.volta/tools/user/bins/b.json",
+             "{\"package\":\"b\",\"platform\":{\"node\":\"18.0.0\"}}");
     put_script("~/.volta/tools/image/packages/b/lib/node_modules/b/b.js", "#!/usr/bin/env node\n");
     put_link("~/.volta/tools/image/packages/b/bin/b", "../lib/node_modules/b/b.js");
     set_search_path("~/.volta/bin");
     assert_shows("npx", "~/.volta/tools/image/node/20.0.0");
-    assert_shows("b", "~/.volta/tools/image/node/18.0.0 ~/.volta/tools/image/packages/b/lib/node_modules/b");
+    assert_shows(
+        "b", "~/.volta/tools/image/node/18.0.0 ~/.volta/tools/image/packages/b/lib/node_modules/b");
     set_cwd("~/a");
     put_file("~/a/package.json", "{\"volta\":{\"node\":\"18.0.0\"}}");
     assert_shows("npx", "~/.volta/tools/image/node/18.0.0");

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define SITE "~/p/.venv/lib/python3.99/site-packages"
 
 static void a_planted_link_is_refused_until_its_target_is_granted(void **state)
@@ -110,18 +112,54 @@ static void planted_dependencies_stay_within_the_territory(void **state)
     assert_contains(warnings(), "--read ~/other");
 }
 
+static void a_writable_pnpm_member_keeps_its_dependencies(void **state)
+{
+    (void)state;
+    put_file("~/w/a/package.json", "{}");
+    put_file("~/w/a/s.js", "");
+    put_file("~/w/node_modules/.pnpm/b@1/node_modules/b/package.json", "{}");
+    put_link("~/w/a/node_modules/b", "../../node_modules/.pnpm/b@1/node_modules/b");
+    grant_write("~/w/a");
+    assert_shows("node ~/w/a/s.js", "~/w/a ~/w/node_modules");
+    assert_string_equal(warnings(), "");
+}
+
+static void a_flood_of_packages_is_cut_short(void **state)
+{
+    char name[64];
+    char target[64];
+
+    (void)state;
+    put_file("~/p/package.json", "{}");
+    put_script("~/p/s.js", "#!/usr/bin/env node\n");
+    for (int i = 0; i < 1100; i++) {
+        text_format(name, sizeof name, "~/p/%d/package.json", i);
+        put_file(name, "{}");
+        text_format(name, sizeof name, "~/p/node_modules/%d", i);
+        text_format(target, sizeof target, "../%d", i);
+        put_link(name, target);
+    }
+    assert_shows("~/p/s.js", "~/p");
+    assert_contains(warnings(), "too many parts to follow");
+}
+
 static void a_hostile_shebang_exposes_nothing(void **state)
 {
     (void)state;
-    static const char *const STARTS[] = {
-        "#!~/.ssh/id_rsa\n", "#!~/secret\n", "#!~/executable-secret\n", "#!~/bin/backup.sh\n",
-        "#!/usr/bin/env ~/secret\n", "#!/bin/sh\n'''exec' ~/secret\n", "#!~\n",
+    static const char *const starts[] = {
+        "#!~/.ssh/id_rsa\n",
+        "#!~/secret\n",
+        "#!~/executable-secret\n",
+        "#!~/bin/backup.sh\n",
+        "#!/usr/bin/env ~/secret\n",
+        "#!/bin/sh\n'''exec' ~/secret\n",
+        "#!~\n",
     };
 
     put_script("~/executable-secret", "secret");
     put_script("~/bin/backup.sh", "#!/bin/sh\npassword=secret\n");
-    for (size_t i = 0; i < sizeof STARTS / sizeof STARTS[0]; i++) {
-        put_script("~/p/server", STARTS[i]);
+    for (size_t i = 0; i < sizeof starts / sizeof starts[0]; i++) {
+        put_script("~/p/server", starts[i]);
         assert_contains(find_failure("~/p/server")->message, "the interpreter of");
     }
 }
@@ -160,7 +198,8 @@ static void hostile_links_in_a_project_expose_nothing(void **state)
     assert_shows("node ~/q/s.js", "~/q/s.js");
     put_link("~/q/s.js", "~/secret");
     assert_shows("node ~/q/s.js", "");
-    put_script("~/r/launcher", "#!/bin/sh\nbasedir=.\n  exec node  \"$basedir/../secret\" \"$@\"\n");
+    put_script("~/r/launcher",
+               "#!/bin/sh\nbasedir=.\n  exec node  \"$basedir/../secret\" \"$@\"\n");
     assert_shows("~/r/launcher", "~/r/launcher");
 }
 
@@ -175,6 +214,8 @@ int main(void)
         HOME_TEST(a_runtime_cannot_be_faked_around_a_grant),
         HOME_TEST(removing_a_marker_does_not_widen_the_project),
         HOME_TEST(planted_dependencies_stay_within_the_territory),
+        HOME_TEST(a_writable_pnpm_member_keeps_its_dependencies),
+        HOME_TEST(a_flood_of_packages_is_cut_short),
         HOME_TEST(a_hostile_shebang_exposes_nothing),
         HOME_TEST(hostile_python_metadata_exposes_nothing),
         HOME_TEST(hostile_links_in_a_project_expose_nothing),

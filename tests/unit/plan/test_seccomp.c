@@ -61,7 +61,7 @@ static int attempt(const long call[5])
 /* `filter` may be NULL, for the backstop alone. */
 static int verdict(const SeccompFilter *filter, const long call[5])
 {
-    static const struct sock_filter BACKSTOP[] = {
+    static const struct sock_filter backstop[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OWN_CALL, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
@@ -79,7 +79,7 @@ static int verdict(const SeccompFilter *filter, const long call[5])
         (void)signal(SIGSEGV, SIG_DFL);
         (void)prctl(PR_SET_DUMPABLE, 0);
         (void)prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-        load(BACKSTOP, sizeof BACKSTOP);
+        load(backstop, sizeof backstop);
         if (filter)
             load(filter->bpf, filter->size);
         *shared = attempt(call);
@@ -142,44 +142,26 @@ static void assert_warns(const SeccompFilter *filter, const char *part)
 
 static void dangerous_calls_are_refused_in_both_filters(void **state)
 {
-    static const long CALLS[] = {
-        SYS_unshare,
-        SYS_setns,
-        SYS_mount,
-        SYS_umount2,
-        SYS_pivot_root,
-        SYS_chroot,
-        SYS_fsopen,
-        SYS_move_mount,
-        SYS_open_tree,
-        NR_OPEN_TREE_ATTR,
-        SYS_ptrace,
-        SYS_process_vm_readv,
-        SYS_process_vm_writev,
-        SYS_pidfd_getfd,
-        SYS_bpf,
-        SYS_io_uring_setup,
-        SYS_io_uring_enter,
-        SYS_io_uring_register,
-        SYS_keyctl,
-        SYS_add_key,
-        SYS_request_key,
-        SYS_perf_event_open,
-        SYS_userfaultfd,
-        SYS_init_module,
-        SYS_finit_module,
-        SYS_delete_module,
-        SYS_kexec_load,
+    static const long calls[] = {
+        SYS_unshare,           SYS_setns,         SYS_mount,          SYS_umount2,
+        SYS_pivot_root,        SYS_chroot,        SYS_fsopen,         SYS_move_mount,
+        SYS_open_tree,         NR_OPEN_TREE_ATTR, SYS_ptrace,         SYS_process_vm_readv,
+        SYS_process_vm_writev, SYS_bpf,           SYS_io_uring_setup, SYS_io_uring_enter,
+        SYS_io_uring_register, SYS_keyctl,        SYS_add_key,        SYS_request_key,
+        SYS_perf_event_open,   SYS_userfaultfd,   SYS_init_module,    SYS_finit_module,
+        SYS_delete_module,     SYS_kexec_load,
     };
     AUTO_FILTER SeccompFilter server = make("", "", NULL);
     SeccompFilter supervisor = seccomp_supervisor_filter();
 
     (void)state;
-    for (size_t i = 0; i < ARRAY_LEN(CALLS); i++) {
-        assert_int_equal(VERDICT(NULL, CALLS[i]), REACHED);
-        assert_int_equal(VERDICT(&server, CALLS[i]), EPERM);
-        assert_int_equal(VERDICT(&supervisor, CALLS[i]), EPERM);
+    for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
+        assert_int_equal(VERDICT(NULL, calls[i]), REACHED);
+        assert_int_equal(VERDICT(&server, calls[i]), EPERM);
+        assert_int_equal(VERDICT(&supervisor, calls[i]), EPERM);
     }
+    assert_int_equal(VERDICT(&server, SYS_pidfd_getfd), EPERM);
+    assert_int_equal(VERDICT(&supervisor, SYS_pidfd_getfd), REACHED); /* For the watchdog. */
     assert_int_equal(VERDICT(&server, SYS_execve), REACHED);
     assert_int_equal(VERDICT(&supervisor, SYS_execve), EPERM);
     assert_int_equal(VERDICT(&supervisor, SYS_execveat), EPERM);
@@ -212,15 +194,15 @@ static void calls_on_no_list_look_absent(void **state)
 
 static void clone_makes_no_namespace(void **state)
 {
-    static const long FLAGS[] = {CLONE_NEWCGROUP, CLONE_NEWIPC,  CLONE_NEWNET, CLONE_NEWNS,
+    static const long flags[] = {CLONE_NEWCGROUP, CLONE_NEWIPC,  CLONE_NEWNET, CLONE_NEWNS,
                                  CLONE_NEWPID,    CLONE_NEWUSER, CLONE_NEWUTS};
     AUTO_FILTER SeccompFilter filter = make("", "", NULL);
 
     (void)state;
     assert_int_equal(VERDICT(&filter, SYS_clone, CLONE_VM | CLONE_VFORK | SIGCHLD), REACHED);
-    for (size_t i = 0; i < ARRAY_LEN(FLAGS); i++) {
-        assert_int_equal(VERDICT(&filter, SYS_clone, FLAGS[i] | SIGCHLD), EPERM);
-        assert_int_equal(VERDICT(&filter, SYS_clone, FLAGS[i] | HIGH), EPERM);
+    for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
+        assert_int_equal(VERDICT(&filter, SYS_clone, flags[i] | SIGCHLD), EPERM);
+        assert_int_equal(VERDICT(&filter, SYS_clone, flags[i] | HIGH), EPERM);
     }
     assert_int_equal(VERDICT(&filter, SYS_clone3), ENOSYS);
 }
@@ -238,26 +220,26 @@ static void a_terminal_cannot_be_typed_into(void **state)
 
 static void set_id_bits_cannot_be_set(void **state)
 {
-    static const long MODES[] = {01755, 04755, 02755, 06755 | HIGH};
+    static const long modes[] = {01755, 04755, 02755, 06755 | HIGH};
     AUTO_FILTER SeccompFilter filter = make("", "", NULL);
 
     (void)state;
-    for (size_t i = 0; i < ARRAY_LEN(MODES); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(modes); i++) {
         int expected = i == 0 ? REACHED : EPERM;
 
-        assert_int_equal(VERDICT(&filter, SYS_fchmod, -1, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_fchmodat, -1, 0, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, NR_FCHMODAT2, -1, 0, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_mknodat, -1, 0, S_IFREG | MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_CREAT, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_TMPFILE, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_DIRECTORY, MODES[i]), REACHED);
+        assert_int_equal(VERDICT(&filter, SYS_fchmod, -1, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_fchmodat, -1, 0, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, NR_FCHMODAT2, -1, 0, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_mknodat, -1, 0, S_IFREG | modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_CREAT, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_TMPFILE, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_openat, -1, 0, O_DIRECTORY, modes[i]), REACHED);
 #ifdef SYS_chmod
-        assert_int_equal(VERDICT(&filter, SYS_chmod, 0, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_creat, 0, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_mknod, 0, S_IFREG | MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_open, 0, O_CREAT, MODES[i]), expected);
-        assert_int_equal(VERDICT(&filter, SYS_open, 0, O_RDONLY, MODES[i]), REACHED);
+        assert_int_equal(VERDICT(&filter, SYS_chmod, 0, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_creat, 0, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_mknod, 0, S_IFREG | modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_open, 0, O_CREAT, modes[i]), expected);
+        assert_int_equal(VERDICT(&filter, SYS_open, 0, O_RDONLY, modes[i]), REACHED);
 #endif
     }
     assert_int_equal(VERDICT(&filter, SYS_openat2), ENOSYS);
@@ -268,7 +250,7 @@ static void only_usual_sockets_open(void **state)
     static const struct {
         long type, protocol;
         bool usual;
-    } INTERNET[] = {
+    } internet[] = {
         {SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, IPPROTO_TCP, true},
         {SOCK_STREAM, 0, true},
         {SOCK_DGRAM, IPPROTO_UDP, true},
@@ -292,10 +274,10 @@ static void only_usual_sockets_open(void **state)
         assert_int_equal(VERDICT(&filter, SYS_socket, family, SOCK_DGRAM),
                          usual ? REACHED : EAFNOSUPPORT);
     }
-    for (size_t i = 0; i < ARRAY_LEN(INTERNET) * 2; i++)
+    for (size_t i = 0; i < ARRAY_LEN(internet) * 2; i++)
         assert_int_equal(VERDICT(&filter, SYS_socket, i % 2 ? AF_INET : AF_INET6,
-                                 INTERNET[i / 2].type, INTERNET[i / 2].protocol),
-                         INTERNET[i / 2].usual ? REACHED : EAFNOSUPPORT);
+                                 internet[i / 2].type, internet[i / 2].protocol),
+                         internet[i / 2].usual ? REACHED : EAFNOSUPPORT);
     assert_int_equal(VERDICT(&filter, SYS_socket, AF_VSOCK | HIGH, SOCK_STREAM), EAFNOSUPPORT);
     assert_int_equal(VERDICT(&filter, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER),
                      EAFNOSUPPORT);
@@ -358,6 +340,31 @@ static void allow_and_deny_adjust_the_list(void **state)
     assert_warns(&filter, "allows ptrace, so");
     assert_warns(&filter, "allows socket with any arguments");
     assert_contains(filter.description, "denying bpf, uname");
+}
+
+/* libseccomp lays a filter out differently for each number of rules. */
+static void each_size_of_list_means_what_it_says(void **state)
+{
+    static const char *const known[] = {"read",    "close",  "lseek", "brk",    "dup",    "getpid",
+                                        "uname",   "fsync",  "umask", "times",  "getuid", "getgid",
+                                        "getppid", "setsid", "sync",  "gettid", "futex",  "tgkill",
+                                        "dup3",    "statx",  "mseal"};
+    static const long numbers[] = {
+        SYS_read,  SYS_close,  SYS_lseek, SYS_brk,    SYS_dup,    SYS_getpid,  SYS_uname,
+        SYS_fsync, SYS_umask,  SYS_times, SYS_getuid, SYS_getgid, SYS_getppid, SYS_setsid,
+        SYS_sync,  SYS_gettid, SYS_futex, SYS_tgkill, SYS_dup3,   SYS_statx,   NR_MSEAL};
+    AUTO_STRLIST StrList denied = {0};
+
+    (void)state;
+    for (size_t count = 1; count <= ARRAY_LEN(known); count++) {
+        strlist_add(&denied, known[count - 1]);
+
+        AUTO_FREE char *names = strlist_join(&denied, " ");
+        AUTO_FILTER SeccompFilter filter = make("", names, "{'defaultAction':'SCMP_ACT_ALLOW'}");
+
+        for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+            assert_int_equal(VERDICT(&filter, numbers[i]), i < count ? EPERM : REACHED);
+    }
 }
 
 static void bad_names_are_errors(void **state)
@@ -430,7 +437,7 @@ static void a_profile_that_allows_by_default_warns(void **state)
 
 static void a_profile_that_cannot_be_enforced_is_refused(void **state)
 {
-    static const char *const CASES[][2] = {
+    static const char *const cases[][2] = {
         {"", "line 1"},
         {"[]", "expected an object"},
         {"{}", "'defaultAction' is missing"},
@@ -450,10 +457,10 @@ static void a_profile_that_cannot_be_enforced_is_refused(void **state)
     };
 
     (void)state;
-    for (size_t i = 0; i < ARRAY_LEN(CASES); i++) {
-        Error err = refusal("", "", CASES[i][0]);
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        Error err = refusal("", "", cases[i][0]);
 
-        assert_contains(err.message, CASES[i][1]);
+        assert_contains(err.message, cases[i][1]);
     }
 }
 
@@ -470,6 +477,7 @@ int main(void)
         cmocka_unit_test(priorities_cannot_be_raised),
         cmocka_unit_test(foreign_abis_are_refused),
         cmocka_unit_test(allow_and_deny_adjust_the_list),
+        cmocka_unit_test(each_size_of_list_means_what_it_says),
         cmocka_unit_test(bad_names_are_errors),
         cmocka_unit_test(a_profile_replaces_the_list_and_keeps_the_guards),
         cmocka_unit_test(a_profile_that_allows_by_default_warns),
