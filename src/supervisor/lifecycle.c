@@ -15,6 +15,7 @@ enum {
     UNGUARDED_PERIOD_MS = 2000,
     /* The SDKs wait 2 s after closing our input, and then signal us. We are done before that. */
     LINGER_MS = 900,
+    LINGER_BUSY_MS = 1200,
     GRACE_MS = 600, /* From SIGTERM to SIGKILL. */
     STOP_GRACE_MS = 2000,
     LAST_BYTES_MS = 300,
@@ -167,18 +168,32 @@ static void terminate(Run *run, uint64_t grace_ms)
 
 static void on_linger_over(evutil_socket_t fd, short what, void *context)
 {
+    Run *run = context;
+    size_t waiting = relay_waiting(run->relay);
+    const Notice cut_short = {
+        NOTICE_WARNING, "stop",
+        "the server was ended with requests waiting, since the client closed its input",
+        "keep the input open until the replies have come", NULL};
+
     (void)fd;
     (void)what;
-    set_reason(context, "input-closed");
-    terminate(context, GRACE_MS);
+    if (waiting < run->last_waiting) { /* It is still working through them. */
+        run->last_waiting = waiting;
+        arm(run, EVENT_TERM, LINGER_MS);
+        return;
+    }
+    if (waiting && run->input_ended)
+        set_failure(run, &cut_short, "input-closed", RPC_STOPPED, 0);
+    set_reason(run, "input-closed");
+    terminate(run, GRACE_MS);
 }
 
 static void let_linger(void *context)
 {
     Run *run = context;
 
-    if (!evtimer_pending(run->events[EVENT_TERM], NULL))
-        arm(run, EVENT_TERM, LINGER_MS);
+    run->last_waiting = 0;
+    arm(run, EVENT_TERM, LINGER_MS);
 }
 
 static void on_input_ended(void *context, bool is_mcp, size_t waiting)
@@ -187,8 +202,12 @@ static void on_input_ended(void *context, bool is_mcp, size_t waiting)
 
     notify_step(run->notifier, "the client closed its input, with %zu requests waiting", waiting);
     run->input_ended = true;
-    if (is_mcp && !waiting)
-        let_linger(run);
+    /* A client that has had a reply is shutting down. One that has not is a pipeline, which wrote
+     * all its requests at once and waits for the answers. */
+    if (is_mcp && (!waiting || run->has_replied)) {
+        run->last_waiting = waiting;
+        arm(run, EVENT_TERM, waiting ? LINGER_BUSY_MS : LINGER_MS);
+    }
 }
 
 static void on_output_gone(void *context, bool is_mcp)
@@ -213,18 +232,21 @@ static void on_client_gone(evutil_socket_t fd, short what, void *context)
     (void)event_base_loopexit(run->loop, &patience);
 }
 
-static void begin_throttling(void *context)
+static void on_first_reply(void *context)
 {
-    const Run *run = context;
+    Run *run = context;
 
+    run->has_replied = true;
     limiter_begin_throttling(run->limiter);
 }
 
 static void on_throttle(evutil_socket_t fd, short what, void *context)
 {
+    const Run *run = context;
+
     (void)fd;
     (void)what;
-    begin_throttling(context);
+    limiter_begin_throttling(run->limiter);
 }
 
 static void on_startup_timeout(void *context, const Notice *notice, const RpcError *failure)
@@ -315,7 +337,7 @@ static void on_limit_struck(void *context, const Verdict *verdict)
 RelayCallbacks lifecycle_relay_callbacks(Run *run)
 {
     return (RelayCallbacks){
-        .first_reply = begin_throttling,
+        .first_reply = on_first_reply,
         .input_ended = on_input_ended,
         .all_answered = let_linger,
         .output_gone = on_output_gone,

@@ -164,7 +164,7 @@ static void tell_supervisor(Relay *relay, uint64_t now)
     const RelayCallbacks *calls = &relay->callbacks;
     const Session *session = relay->session;
     uint64_t startup_deadline = session_startup_deadline(session);
-    size_t waiting = session_waiting(session);
+    size_t waiting = relay_waiting(relay);
 
     if (is_news(relay, &relay->told.long_id, session_untracked(session) > 0))
         notify_text(&relay->notifier, NOTICE_WARNING, "untimed-request",
@@ -340,6 +340,11 @@ int relay_new(struct event_base *base, const RelaySetup *setup, Relay **ret, Err
 void relay_say(Relay *relay, const char *text)
 {
     relay_errors_say(&relay->errors, text, clock_now_ms());
+}
+
+size_t relay_waiting(const Relay *relay)
+{
+    return session_waiting(relay->session);
 }
 
 bool relay_is_mcp(const Relay *relay)

@@ -60,6 +60,9 @@ int relay_new(struct event_base *base, const RelaySetup *setup, Relay **ret, Err
  * beyond a bound are counted and dropped. Works until relay_free. */
 void relay_say(Relay *relay, const char *text);
 
+/* The requests that are due a reply, but for those that stay open by design. */
+size_t relay_waiting(const Relay *relay);
+
 /* Whether the stream has shown itself to be an MCP session so far. */
 bool relay_is_mcp(const Relay *relay);
 

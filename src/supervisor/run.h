@@ -57,9 +57,11 @@ typedef struct {
     time_t started_at;
     uint64_t started_ms, ended_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
+    bool has_replied;
     bool input_ended;
-    bool is_over;     /* The tree is dead. */
-    StrList appeared; /* Those of the plan's unguarded paths that have been reported. */
+    size_t last_waiting; /* Since the input ended: how many requests waited at the last look. */
+    bool is_over;        /* The tree is dead. */
+    StrList appeared;    /* Those of the plan's unguarded paths that have been reported. */
     Ending ending;
     int status;
 } Run;

@@ -105,6 +105,18 @@ test("an MCP server that lingers is ended before the clients' own timers", async
   assert.ok(isAlive(bare.pid), 'unconfined, it still lingers');
 });
 
+test('a request that hangs does not keep a server whose client has closed', async (t) => {
+  const world = new World(t);
+  const child = await converse(world.spawn([], serverThat('exec sleep 100')));
+
+  child.send({ id: 'hangs', method: 'tools/call' });
+  child.closeInput();
+  const reply = await child.receive();
+  assert.equal(reply.id, 'hangs');
+  assert.match(reply.error.message, /the client closed its input/);
+  assertExit(await child.wait(), 143);
+});
+
 test('an MCP server that ends by itself keeps its status and its last words', async (t) => {
   const world = new World(t);
   const child = await converse(world.spawn([], serverThat('echo goodbye; exit 4')));
