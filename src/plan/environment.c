@@ -51,7 +51,8 @@ static void variable_clear(Variable *variable)
     free(variable->origin);
 }
 
-void variables_set(Variables *variables, const char *name, const char *value, const char *origin)
+Variable *variables_set(Variables *variables, const char *name, const char *value,
+                        const char *origin)
 {
     Variable copy = {.name = xstrdup(name), .value = xstrdup(value), .origin = xstrdup(origin)};
     Variable *place = (Variable *)variables_find(variables, name);
@@ -61,6 +62,7 @@ void variables_set(Variables *variables, const char *name, const char *value, co
     else
         place = LIST_APPEND(variables);
     *place = copy;
+    return place;
 }
 
 void variables_clear(Variables *variables)
@@ -107,20 +109,6 @@ static void apply_rule(Plan *plan, const EnvRule *rule)
                     rule->name, rule->origin);
 }
 
-/* A file that a server could have written may set values. It may not reach for the caller's own
- * variables, nor choose files to be shown. */
-static void apply_doubtful_rule(Planner *planner, const EnvRule *rule)
-{
-    if (!rule->value) {
-        plan_remark(planner->plan, REMARK_WARNING,
-                    "not passing on %s (%s), since a server can write there; add --env %s",
-                    rule->name, rule->origin, rule->name);
-        return;
-    }
-    apply_rule(planner->plan, rule);
-    ((Variable *)variables_find(&planner->plan->env, rule->name))->is_doubtful = true;
-}
-
 static int apply_file(Planner *planner, const char *path, Error *err)
 {
     __attribute__((cleanup(env_rules_clear))) EnvRules rules = {0};
@@ -136,10 +124,10 @@ static int apply_file(Planner *planner, const char *path, Error *err)
 
     explicit_bzero(text, size);
     for (size_t i = 0; result == 0 && i < rules.count; i++) {
-        if (area)
-            apply_doubtful_rule(planner, &rules.items[i]);
-        else
-            apply_rule(planner->plan, &rules.items[i]);
+        const EnvRule *rule = &rules.items[i];
+
+        variables_set(&planner->plan->env, rule->name, rule->value, rule->origin)->is_doubtful =
+            area != NULL;
     }
     return result;
 }

@@ -41,5 +41,6 @@ void planner_show(Planner *planner, const Resolved *path, MountRole role, const 
 int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err);
 
 const Variable *variables_find(const Variables *variables, const char *name);
-void variables_set(Variables *variables, const char *name, const char *value, const char *origin);
+Variable *variables_set(Variables *variables, const char *name, const char *value,
+                        const char *origin);
 void variables_clear(Variables *variables);

@@ -13,6 +13,7 @@
 enum {
     THROTTLE_AFTER_MS = 3000,
     UNGUARDED_PERIOD_MS = 2000,
+    FLUSH_PERIOD_MS = 60000,
     /* The SDKs wait 2 s after closing our input, and then signal us. We are done before that. */
     LINGER_MS = 900,
     LINGER_BUSY_MS = 1200,
@@ -304,6 +305,16 @@ static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
     }
 }
 
+static void on_flush_due(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+
+    (void)fd;
+    (void)what;
+    reporter_flush(run->reporter);
+    arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
+}
+
 void lifecycle_stop(void *context)
 {
     Run *run = context;
@@ -364,6 +375,7 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
         [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
         [EVENT_UNGUARDED] = {-1, 0, on_unguarded_due},
+        [EVENT_FLUSH] = {-1, 0, on_flush_due},
         [EVENT_THROTTLE] = {-1, 0, on_throttle},
         [EVENT_LIFETIME] = {-1, 0, on_lifetime_over},
         [EVENT_TERM] = {-1, 0, on_linger_over},
@@ -378,6 +390,7 @@ int lifecycle_watch(Run *run, Error *err)
             return error_errno(err, "cannot watch the sandbox");
     }
     arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
+    arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
     if (run->plan->unguarded.count)
         arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
     if (run->policy->timeouts.lifetime_ms != UNLIMITED)
