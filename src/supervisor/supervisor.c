@@ -1,5 +1,7 @@
 #include "supervisor/supervisor.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -43,6 +45,18 @@ static void say_nothing(void *context, const char *text, size_t length)
     (void)length;
 }
 
+/* A limit can be so tight that it ends the sandbox before there is a server. */
+static void blame_limit(Run *run, Error *err)
+{
+    const Verdict *verdict = run->limiter ? limiter_verdict(run->limiter) : NULL;
+
+    if (!verdict)
+        return;
+    error_fill(err, ENOMEM, "the sandbox was ended as it started: %s", verdict->message);
+    error_add_mend(err, "%s", verdict->mend);
+    run->status = EXIT_SIGNAL_BASE + SIGKILL;
+}
+
 int supervise(const Policy *policy)
 {
     __attribute__((cleanup(run_clear))) Run run = {
@@ -61,6 +75,7 @@ int supervise(const Policy *policy)
 
     run.notifier = reporter_notifier(run.reporter);
     if (run_start(&run, &err) < 0) {
+        blame_limit(&run, &err);
         reporter_error(run.reporter, "refused", &err);
         return run.status;
     }
