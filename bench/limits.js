@@ -50,7 +50,12 @@ async function rates() {
       const error = held / load.value - 1;
       if (Math.abs(error) > load.tolerance) misses.add(load.unit);
       const amounts = [free, load.value, held].map((each) => `${figure(each)} ${load.unit}`);
-      rows.push([load.act, means, ...amounts, `${error < 0 ? '' : '+'}${(100 * error).toFixed(1)}%`]);
+      rows.push([
+        load.act,
+        means,
+        ...amounts,
+        `${error < 0 ? '' : '+'}${(100 * error).toFixed(1)}%`,
+      ]);
     }
   }
   table(['Load', 'Enforced by', 'With no limit', 'Limit', `Over ${SECONDS} s`, 'Off by'], rows);

@@ -19,7 +19,14 @@ import {
   World,
 } from './lib/index.js';
 import { holdsEveryLimit } from './limits/scenarios.js';
-import { assertStruck, cgroupsNamed, meansOnThisHost, MIB, onThisHost, Site } from './limits/site.js';
+import {
+  assertStruck,
+  cgroupsNamed,
+  meansOnThisHost,
+  MIB,
+  onThisHost,
+  Site,
+} from './limits/site.js';
 
 const MEANS = await meansOnThisHost();
 const noKernel =
@@ -130,18 +137,22 @@ describe('the watchdog', { concurrency: 2 }, () => {
 });
 
 describe('on any host', { concurrency: 2 }, () => {
-  test('without cgroups, best runs and kernel refuses', { skip: needsPrivateMounts() }, async (t) => {
-    const world = new World(t);
-    const via = withPrivateMounts('mount -t tmpfs none /sys/fs/cgroup');
-    assertExit(await world.run([], ['true'], { via }));
+  test(
+    'without cgroups, best runs and kernel refuses',
+    { skip: needsPrivateMounts() },
+    async (t) => {
+      const world = new World(t);
+      const via = withPrivateMounts('mount -t tmpfs none /sys/fs/cgroup');
+      assertExit(await world.run([], ['true'], { via }));
 
-    const refused = await world.run(['--enforcement', 'kernel'], ['echo', 'ran'], { via });
-    assert.equal(assertExit(refused, 125).stdout, '');
-    const [, lifted] = /lift those limits with (.*)/.exec(refused.stderr);
-    assert.match(lifted, /--memory unlimited/);
-    const flags = ['--enforcement', 'kernel', ...lifted.split(' ')];
-    assertExit(await world.run(flags, ['true'], { via }));
-  });
+      const refused = await world.run(['--enforcement', 'kernel'], ['echo', 'ran'], { via });
+      assert.equal(assertExit(refused, 125).stdout, '');
+      const [, lifted] = /lift those limits with (.*)/.exec(refused.stderr);
+      assert.match(lifted, /--memory unlimited/);
+      const flags = ['--enforcement', 'kernel', ...lifted.split(' ')];
+      assertExit(await world.run(flags, ['true'], { via }));
+    },
+  );
 
   test('ps shows use beside each limit, and the log keeps the peaks', async (t) => {
     const site = new Site(t, onThisHost());
@@ -201,7 +212,10 @@ describe('on any host', { concurrency: 2 }, () => {
       await waitFor(`the end of ${tree}`, () => !tree.some(isAlive));
     }
     await waitFor('the last process to end', () => processesMentioning(marker).length === 0);
-    assert.deepEqual(mounts().filter((line) => line.includes(world.root)), []);
+    assert.deepEqual(
+      mounts().filter((line) => line.includes(world.root)),
+      [],
+    );
     await waitFor('a start to sweep the cgroups', async () => {
       assertExit(await world.run([], ['true']));
       return cgroupsNamed(name).length === 0;

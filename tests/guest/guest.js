@@ -25,7 +25,11 @@ export class Guest {
     await Promise.all(ACCOUNTS.map((account) => this.#logIn(account, machine)));
 
     await this.asRoot('mkswap /dev/vdb && swapon /dev/vdb');
-    const programs = [path.join(BUILD, 'mcpcage'), path.join(BUILD, 'mcpcage-init'), fixture('hog')];
+    const programs = [
+      path.join(BUILD, 'mcpcage'),
+      path.join(BUILD, 'mcpcage-init'),
+      fixture('hog'),
+    ];
     for (const program of programs) {
       const target = `/opt/${path.basename(program)}`;
       await this.asRoot(`cat >${target} && chmod 755 ${target}`, fs.readFileSync(program));
@@ -88,7 +92,17 @@ export class Guest {
       'BatchMode=yes',
       'LogLevel=ERROR',
     ].flatMap((setting) => ['-o', setting]);
-    return ['ssh', '-F', 'none', '-T', '-i', `${IMAGE}/key`, ...settings, ...flags, `${account}@guest`];
+    return [
+      'ssh',
+      '-F',
+      'none',
+      '-T',
+      '-i',
+      `${IMAGE}/key`,
+      ...settings,
+      ...flags,
+      `${account}@guest`,
+    ];
   }
 
   /** Makes the one connection that all of the account's commands share. */

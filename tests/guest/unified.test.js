@@ -57,11 +57,11 @@ describe('a delegated cgroup v2', () => {
   });
 
   test('the cgroup is left as it was found', async () => {
-    const after = await guest.asRoot(`
+    const output = await guest.asRoot(`
       mkdir /sys/fs/cgroup/given; cd /sys/fs/cgroup/given
       sh -c 'echo 0 >cgroup.procs; exec ${MCPCAGE_IN_GUEST} run --verbose -- true' 2>&1 | grep limits.memory
       cat cgroup.subtree_control; cd ..; rmdir given`);
-    assert.match(after, /^[^\n]*cgroup v2\n$/);
+    assert.match(output, /^[^\n]*cgroup v2\n$/);
   });
 
   test('a cgroup shared with the client is left alone', async (t) => {
@@ -112,13 +112,18 @@ describe("a user, in a scope of the user's systemd, with a stripped environment"
       guest.asRoot(`systemctl kill --kill-whom=main --signal=${signal} ${USER_MANAGER}`);
     await signalManager('STOP');
     t.after(() => signalManager('CONT'));
-    const result = await new Site(t, place).run(['--memory', '48M'], [HOG_IN_GUEST, 'heap', '300', '60']);
+    const result = await new Site(t, place).run(
+      ['--memory', '48M'],
+      [HOG_IN_GUEST, 'heap', '300', '60'],
+    );
     assert.match(assertExit(result, 137).stderr, /the watchdog takes over.*timed out/);
   });
 
   test('a killed mcpcage leaves no scope', async (t) => {
     await new Site(t, place).connect(['--name', 'doomed']);
-    const members = await guest.asRoot(`cat $(${CGROUPS} -path '*doomed*/*supervisor*')/cgroup.procs`);
+    const members = await guest.asRoot(
+      `cat $(${CGROUPS} -path '*doomed*/*supervisor*')/cgroup.procs`,
+    );
     await guest.asRoot(`kill -KILL ${members.split('\n')[0]}`);
     await waitFor('the scopes to go', async () => (await guest.asRoot(CGROUPS)) === '');
   });

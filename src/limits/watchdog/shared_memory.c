@@ -127,10 +127,9 @@ static int compare_inodes(const void *a, const void *b)
 void shared_memory_count(SharedMemory *shared, const SandboxView *view, const Census *census,
                          HostPids *host_pids)
 {
-    dev_t device = shared->device ? shared->device : inner_tmpfs_device();
-
     shared_memory_clear(shared);
-    shared->device = device;
+    if (!shared->device)
+        shared->device = inner_tmpfs_device();
     shared->bytes = tmpfs_bytes(view->tmp_fd, "/tmp") + tmpfs_bytes(view->shm_fd, "/dev/shm") +
                     segment_bytes(view->sysv_shm_fd);
     for (size_t i = 0; i < census->count; i++) {
@@ -186,6 +185,6 @@ uint64_t shared_memory_mapped(const SharedMemory *shared, const SandboxView *vie
 
 void shared_memory_clear(SharedMemory *shared)
 {
-    free(shared->items);
-    *shared = (SharedMemory){0};
+    free(TAKE_PTR(shared->items));
+    shared->count = shared->bytes = 0;
 }

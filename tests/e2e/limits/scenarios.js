@@ -27,7 +27,10 @@ export function holdsEveryLimit(place, means) {
   });
 
   test('memory is limited from the first instruction', async (t) => {
-    const result = await new Site(t, place).run(['--memory', '48M'], [place.hog, 'heap', '96', '60']);
+    const result = await new Site(t, place).run(
+      ['--memory', '48M'],
+      [place.hog, 'heap', '96', '60'],
+    );
     assert.equal(result.code, 137, result.stderr);
     assert.match(result.stderr, /limits\.memory is 48M/);
   });
