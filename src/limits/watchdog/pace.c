@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 enum {
-    BUSY_PERIOD_US = 40 * 1000,
+    BUSY_PERIOD_US = 25 * 1000,
     SHORTEST_US = 1000,
     REST_PER_COST = 8
 };

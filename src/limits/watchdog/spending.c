@@ -43,7 +43,7 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
     Tally inherited = {0};
     Tally departed = {0};
     Spending spent = {.arrivals = after->slipped};
-    uint64_t busy_departures = after->slipped;
+    uint64_t busy_departures = 0;
 
     for (size_t i = 0; i < after->count; i++) {
         const Process *now = &after->items[i];
@@ -86,7 +86,7 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
     spent.read = only_new(grown.read, inherited.read, departed.read);
     spent.written = amount_less(only_new(grown.written, inherited.written, departed.written),
                                 only_new(grown.cancelled, inherited.cancelled, departed.cancelled));
-    if (inherited.faults < MAX(departed.faults, 1)) {
+    if (busy_departures && inherited.faults < MAX(departed.faults, 1)) {
         spent.cpu_us = MAX(spent.cpu_us, busy_departures * running_us);
         spent.hidden_us += busy_departures * running_us;
     }

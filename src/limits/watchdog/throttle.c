@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+static const double PENALTY = 4;
+
 /* Seconds. */
 static const double CREDIT = 1;
 static const double MOST_DEBT = 300;
@@ -44,7 +46,7 @@ static void charge(Bucket *bucket, uint64_t amount, double elapsed, bool is_paus
 
     double cost = (double)amount / bucket->allowance;
     double debt = bucket->debt + cost - elapsed;
-    double owed = bucket->owed + 2 * cost - (is_paused ? elapsed : 0);
+    double owed = bucket->owed + PENALTY * cost - (is_paused ? elapsed : 0);
 
     bucket->debt = MIN(MAX(debt, -CREDIT), MOST_DEBT);
     bucket->owed = MAX(MIN(owed, bucket->debt), 0);

@@ -2,7 +2,7 @@
  *
  * Each rate is a bucket that holds one second's allowance, and spending beyond it is debt. Debt
  * alone pauses nothing, so a server that wrote a large file and is done goes on answering. But what
- * it spends while in debt costs twice its time in pauses, until the debt is paid.
+ * it spends while in debt costs four times its time in pauses, until the debt is paid.
  *
  * A pause has a ceiling, which starts at 2 s and doubles only while the tree keeps reaching it. */
 #pragma once

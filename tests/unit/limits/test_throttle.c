@@ -92,7 +92,7 @@ static void one_burst_costs_one_short_pause_and_is_not_forgotten(void **state)
     assert_int_equal(throttle.cause, LIMIT_IO_WRITE);
     assert_in_range(simulate(&throttle, (Tree){0}, 10 * SECOND).paused_us, SECOND, 2100000);
     assert_in_range(simulate(&throttle, (Tree){.bytes_per_second = 50 * MIB}, 40 * SECOND).written,
-                    80 * MIB, 105 * MIB);
+                    40 * MIB, 55 * MIB);
 }
 
 static void idling_earns_one_second_of_credit(void **state)
