@@ -43,7 +43,8 @@ void json_push(json_t *array, json_t *value)
 
 char *json_line(const json_t *value)
 {
-    AUTO_FREE char *text = must_have(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
+    AUTO_FREE char *text =
+        must_have(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
 
     return xasprintf("%s\n", text);
 }

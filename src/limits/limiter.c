@@ -8,6 +8,7 @@
 #include "limits/cgroup/settings.h"
 #include "limits/cgroup/strikes.h"
 #include "limits/choice.h"
+#include "limits/slowdown.h"
 #include "limits/watchdog/watchdog.h"
 
 enum {
@@ -26,6 +27,7 @@ struct Limiter {
     Watchdog *watchdog;
     struct event *alarm_event, *timer;
     Usage usage;
+    Slowdown slowdown;
     uint64_t measured_us;
     Verdict verdict;
     bool is_throttling;
@@ -140,6 +142,19 @@ int limiter_enter(Limiter *limiter, Error *err)
     return error_mend(err, "use --enforcement watchdog, which needs no cgroup");
 }
 
+/* The kernel slows a server in silence. Its running at a cap gives that away. */
+static void notice_kernel_caps(Limiter *limiter, uint64_t elapsed_us)
+{
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        Means means = limiter->survey.limits[limit].means;
+        uint64_t value = limit_value(&limiter->policy, limit);
+
+        if (is_rate(limit) && means_is_cgroup(means) &&
+            limiter->usage.figures[limit].current >= value - value / 5)
+            slowdown_add(&limiter->slowdown, &limiter->notifier, limit, value, means, elapsed_us);
+    }
+}
+
 static void measure_cgroup(Limiter *limiter)
 {
     uint64_t current = 0;
@@ -178,6 +193,8 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
         strike(limiter);
         return;
     }
+    if (limiter->is_throttling)
+        notice_kernel_caps(limiter, clock_now_us() - limiter->measured_us);
     measure_cgroup(limiter);
     if (schedule(limiter, UNLIMITED) < 0)
         out_of_memory();
@@ -223,6 +240,7 @@ void limiter_begin_throttling(Limiter *limiter)
     if (limiter->is_throttling || !limiter->watchdog || limiter->verdict.key)
         return;
     limiter->is_throttling = true;
+    measure_cgroup(limiter);
     (void)set_limits(limiter, true, &err);
     if (means_is_cgroup(cpu_means) &&
         cgroup_set_nice(cgroups_folder(limiter->cgroups, CONTROLLER_CPU), cpu_means,

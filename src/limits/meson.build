@@ -21,6 +21,7 @@ limits = declare_dependency(
     'kernel_file.c',
     'limit.c',
     'limiter.c',
+    'slowdown.c',
     'usage.c',
     'verdict.c',
     'watchdog/backstop.c',

@@ -15,7 +15,7 @@ char *rpc_error_line(const char *id, const RpcError *error)
     if (error->data)
         json_put(body, "data", json_incref(error->data));
 
-    AUTO_FREE char *text = must_have(json_dumps(body, JSON_COMPACT));
+    AUTO_FREE char *text = must_have(json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15)));
 
     return xasprintf("{\"jsonrpc\":\"2.0\",\"id\":%s,\"error\":%s}\n", id, text);
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import os from 'node:os';
 import { describe, test } from 'node:test';
 
 import {
@@ -9,6 +10,7 @@ import {
   isAlive,
   needsConda,
   needsPrivateMounts,
+  needsRoot,
   officialServer,
   processesMentioning,
   processTree,
@@ -47,6 +49,14 @@ describe(`the kernel (${MEANS.memory})`, { skip: noKernel, concurrency: 2 }, () 
     const result = await new World(t).run(['--memory', '64K'], ['true']);
     assert.equal(result.code, 137, result.stderr);
     assert.match(result.stderr, /limits\.memory is 64K/);
+  });
+
+  test('the user is told when a cap slows the server', async (t) => {
+    const site = new Site(t, onThisHost());
+    const session = await site.connect(['--name', 'slowed', '--cpus', '0.02', '--nice', '0']);
+    session.act('spin', 60, 60).catch(() => {});
+    await session.said(/slowing the server, to hold limits\.cpus at 0\.02[^]*add --cpus 0\.04/);
+    await site.stop('slowed');
   });
 
   test('a run that ends removes its cgroups', async (t) => {
@@ -127,6 +137,13 @@ describe('the watchdog', { concurrency: 2 }, () => {
     await waitFor('the paused process to end', () => !isAlive(paused));
   });
 
+  const noBackstop = os.release().localeCompare('5.14', 'en', { numeric: true }) < 0;
+  test('bounds a fork bomb between looks', { skip: noBackstop && 'needs Linux 5.14' }, async (t) => {
+    const site = new Site(t, WATCHDOG);
+    const result = await site.run(['--pids', '16'], ['cat', '/proc/self/limits']);
+    assert.match(assertExit(result).stdout, /^Max processes +33 +33 /m);
+  });
+
   test('makes no cgroup, and says what it cannot do', async (t) => {
     const name = `plain-${process.pid}`;
     const site = new Site(t, WATCHDOG);
@@ -176,6 +193,12 @@ describe('on any host', { concurrency: 2 }, () => {
       const session = await new World(t).connect(flags, officialServer('everything'));
       await session.call('trigger-long-running-operation', { duration: 1, steps: 1 });
       assert.match((await session.call('echo', { message: 'still here' })).text, /still here/);
+    });
+
+    test(`a server of another user is held (${enforcement})`, { skip: needsRoot() }, async (t) => {
+      const site = new Site(t, onThisHost(...flags, '--user', '65534'));
+      const session = await site.connect(['--memory', '48M']);
+      await assertStruck(session, ['hidden-memfd', 64], 'limits.memory', '--memory');
     });
 
     const skip = needsConda('python');

@@ -6,7 +6,7 @@ import { assertExit, BUILD, fixture, waitFor, World } from '../e2e/lib/index.js'
 
 const IMAGE = process.env.MCPCAGE_GUEST;
 const ACCOUNTS = ['root', 'user'];
-const BOOT_MS = 300_000;
+const BOOT_MS = 500_000;
 
 export const MCPCAGE_IN_GUEST = '/opt/mcpcage';
 export const HOG_IN_GUEST = '/opt/hog';

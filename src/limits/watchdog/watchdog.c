@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/json.h"
+#include "limits/slowdown.h"
 #include "limits/watchdog/backstop.h"
 #include "limits/watchdog/hidden_io.h"
 #include "limits/watchdog/memory_gauge.h"
@@ -18,8 +18,7 @@ enum {
     IDLE_GUARDING_US = 250 * 1000,   /* The longest rests: with memory or pids to guard, */
     IDLE_THROTTLING_US = 500 * 1000, /* with only rates, */
     IDLE_MEASURING_US = 1000 * 1000, /* and with nothing. */
-    LONGEST_BLINDNESS_US = 3 * 1000 * 1000,
-    NOTICEABLE_PAUSES_US = 1000 * 1000
+    LONGEST_BLINDNESS_US = 3 * 1000 * 1000
 };
 
 static const Limit rates[RATE_COUNT] = {LIMIT_CPUS, LIMIT_IO_READ, LIMIT_IO_WRITE};
@@ -36,7 +35,7 @@ struct Watchdog {
     int blindness;     /* Why the last census failed, as an errno value. */
     Spending unbilled; /* Measured, and not yet shown to the throttle. */
     uint64_t billed_us;
-    uint64_t paused_us[LIMIT_COUNT];
+    Slowdown slowdown;
     Pace pace;
     PaceNeeds needs;
 };
@@ -191,36 +190,14 @@ static void signal_tree(const Watchdog *dog, int signal)
     dog->setup.callbacks->signal_tree(dog->setup.callbacks->context, signal);
 }
 
-/* Tells the user once for each limit, when its pauses have added up to something one would feel. */
-static void note_pause(Watchdog *dog, uint64_t elapsed_us)
-{
-    Limit limit = dog->throttle.cause;
-    uint64_t value = limit_value(dog->setup.policy, limit);
-    bool has_told = dog->paused_us[limit] >= NOTICEABLE_PAUSES_US;
-
-    dog->paused_us[limit] += elapsed_us;
-    if (has_told || dog->paused_us[limit] < NOTICEABLE_PAUSES_US)
-        return;
-
-    AUTO_FREE char *message =
-        xasprintf("slowing the server with pauses, to hold %s at %s%s", limit_key(limit),
-                  limit_value_text(limit, value).text, limit == LIMIT_CPUS ? "" : " a second");
-    AUTO_JSON json_t *fields = json_new_object();
-    char mend[128];
-
-    limit_raise_text(limit, value, value, mend, sizeof mend);
-    json_put(fields, "limit", json_text(limit_key(limit)));
-    json_put(fields, "value", limit_value_json(limit, value));
-    notify(dog->setup.notifier, &(Notice){NOTICE_WARNING, "throttled", message, mend, fields});
-}
-
 static bool hold_rates(Watchdog *dog, Verdict *ret)
 {
     Throttle *throttle = &dog->throttle;
     uint64_t elapsed_us = dog->census_us - dog->billed_us;
 
     if (throttle->is_paused)
-        note_pause(dog, elapsed_us);
+        slowdown_add(&dog->slowdown, dog->setup.notifier, throttle->cause,
+                     limit_value(dog->setup.policy, throttle->cause), MEANS_WATCHDOG, elapsed_us);
 
     ThrottleOrder order =
         throttle_account(throttle, &dog->unbilled, elapsed_us, census_threads(&dog->census));

@@ -76,8 +76,8 @@ export function holdsEveryLimit(place, means) {
 /** For a place that has swap, and a cgroup to limit it. */
 export function holdsSwap(place) {
   test('a server may use the swap that it is given, and no more', async (t) => {
-    const session = await new Site(t, place).connect(['--memory', '12M', '--swap', '16M']);
-    assert.equal((await session.act('heap', 16)).figure, 16);
-    await assertStruck(session, ['heap', 64], 'limits.memory', '--memory');
+    const session = await new Site(t, place).connect(['--memory', '32M', '--swap', '32M']);
+    assert.equal((await session.act('heap', 34)).figure, 34);
+    await assertStruck(session, ['heap', 96], 'limits.memory', '--memory');
   });
 }

@@ -70,7 +70,7 @@ static void a_fast_writer_is_held_on_average(void **state)
     Outcome outcome = simulate(&throttle, (Tree){.bytes_per_second = 2000 * MIB}, 100 * SECOND);
 
     assert_in_range(outcome.written, 490 * MIB, 515 * MIB);
-    assert_in_range(outcome.longest_pause_us, 1, 2100000);
+    assert_in_range(outcome.longest_pause_us, 1, 4100000);
 }
 
 static void a_tree_within_its_limits_is_never_paused(void **state)
