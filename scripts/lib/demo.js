@@ -57,6 +57,8 @@ async function unconfined() {
   expect(read.text === SECRET, 'unconfined, it reads the secret');
 }
 
+// Ctrl-C ends the server too, and the failure that follows removes the folders.
+process.once('SIGINT', () => (process.exitCode = 130));
 try {
   show('\nA made-up home folder, ~, holds notes/ and private/secret.txt.');
   show('Each of the two starts downloads the server, which can take half a minute.\n');
