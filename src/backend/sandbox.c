@@ -37,10 +37,6 @@ static int raise_limits(const LimitsPolicy *limits, Error *err)
 {
     struct rlimit files;
 
-    if (limits->nice < 0 && setpriority(PRIO_PROCESS, 0, limits->nice) < 0) {
-        error_errno(err, "cannot set limits.nice to %d", limits->nice);
-        return error_mend(err, "a value below 0 needs root; choose another with --nice");
-    }
     if (getrlimit(RLIMIT_NOFILE, &files) < 0)
         return error_errno(err, "cannot read the limit on open files");
     if (limits->open_files != UNLIMITED && limits->open_files > files.rlim_max) {
