@@ -1,3 +1,4 @@
+#include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "cli/commands.h"
 #include "policy/load.h"
@@ -9,6 +10,11 @@ int command_run(int argc, char **argv)
     Error err = {0};
 
     if (policy_load(argc, argv, &policy, &err) < 0) {
+        AUTO_FREE char *name = NULL;
+        AUTO_FREE char *store = NULL;
+
+        if (policy_locate(argc, argv, &name, &store))
+            supervise_log_refusal(store, name, &err);
         error_print(&err);
         return EXIT_REFUSED;
     }

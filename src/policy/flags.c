@@ -80,11 +80,16 @@ static int read_command(int argc, char **argv, Level *level, Error *err)
     return 0;
 }
 
+static bool follows_env(char **argv, int at)
+{
+    return (at >= 2 && text_equal(argv[at - 2], "--env")) ||
+           (at >= 1 && text_starts_with(argv[at - 1], "--env="));
+}
+
 /* `stray` is not shown where it follows --env, since it may be the rest of a secret. */
 static int misplaced_word(char **argv, int stray, bool has_command, Error *err)
 {
-    if ((stray >= 2 && text_equal(argv[stray - 2], "--env")) ||
-        (stray >= 1 && text_starts_with(argv[stray - 1], "--env="))) {
+    if (follows_env(argv, stray)) {
         error_fill(err, POLICY_WRONG_USAGE, "a stray argument follows --env");
         return error_mend(err, "write --env NAME=VALUE, with '--' before the command");
     }
@@ -97,8 +102,10 @@ static int misplaced_word(char **argv, int stray, bool has_command, Error *err)
     return error_mend(err, "write mcpcage run [OPTIONS] -- COMMAND [ARG...]");
 }
 
-static int read_arguments(int argc, char **argv, Level *level, const char **ret_server, Error *err)
+static int read_arguments(int argc, char **argv, Level *level, Operand *operand, Error *err)
 {
+    Error later;
+    Error *fault = err; /* Only the first is kept. */
     int server = -1;
     int end = 0;
 
@@ -106,16 +113,25 @@ static int read_arguments(int argc, char **argv, Level *level, const char **ret_
         end++;
     for (int at = 0; at < end; at++) {
         if (argv[at][0] == '-' && (server < 0 || argv[at][1] == '-')) {
-            if (read_flag(end, argv, &at, level, err) < 0)
-                return -1;
-        } else if (end < argc || server >= 0) {
-            return misplaced_word(argv, server < 0 ? at : server, end < argc, err);
+            if (read_flag(end, argv, &at, level, fault) < 0)
+                fault = &later;
+        } else if (end < argc) {
+            misplaced_word(argv, at, true, fault);
+            fault = &later;
+        } else if (server >= 0) {
+            return misplaced_word(argv, server, false, fault); /* The rest may be a command's. */
         } else {
             server = at;
         }
     }
-    *ret_server = server < 0 ? NULL : argv[server];
-    return end < argc ? read_command(argc - end - 1, argv + end + 1, level, err) : 0;
+    if (end < argc && read_command(argc - end - 1, argv + end + 1, level, fault) < 0)
+        fault = &later;
+    if (server >= 0) {
+        operand->text = argv[server];
+        operand->may_be_secret = follows_env(argv, server) || fault != err;
+        operand->is_last = server == argc - 1;
+    }
+    return fault == err ? 0 : -1;
 }
 
 static void blank_env_values(int argc, char **argv)
@@ -132,11 +148,11 @@ static void blank_env_values(int argc, char **argv)
     }
 }
 
-int level_from_flags(int argc, char **argv, Level *level, const char **ret_server, Error *err)
+int level_from_flags(int argc, char **argv, Level *level, Operand *operand, Error *err)
 {
     level->source = SOURCE_FLAGS;
 
-    int result = read_arguments(argc, argv, level, ret_server, err);
+    int result = read_arguments(argc, argv, level, operand, err);
 
     blank_env_values(argc, argv);
     return result;

@@ -42,8 +42,15 @@ void level_clear(Level *level);
 
 #define AUTO_LEVEL __attribute__((cleanup(level_clear)))
 
-/* Reads the arguments of `run`, and blanks the value of each `--env NAME=VALUE` in them, even when
- * it fails. `ret_server` is the argument that names a server, or NULL. */
-int level_from_flags(int argc, char **argv, Level *level, const char **ret_server, Error *err);
+/* The argument that stands where a server's name would. */
+typedef struct {
+    const char *text;   /* NULL where there is none. */
+    bool may_be_secret; /* It could be meant as a flag's value, as in `--env TOKEN VALUE`. */
+    bool is_last;
+} Operand;
+
+/* Reads the arguments of `run`, and blanks the value of each `--env NAME=VALUE` in them. Where it
+ * fails, it has still done both as far as the arguments can be understood. */
+int level_from_flags(int argc, char **argv, Level *level, Operand *operand, Error *err);
 
 int level_from_variables(Level *level, Error *err);

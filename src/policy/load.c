@@ -15,6 +15,7 @@
 typedef struct {
     Places places;
     Level flags, variables;
+    Operand operand;
     Config config;
     Problems problems;
 } Sources;
@@ -66,11 +67,20 @@ static Policy *merge_sources(const Sources *sources, const ServerEntry *server, 
     return policy;
 }
 
+static int unknown_server_after_env(Error *err)
+{
+    error_fill(err, POLICY_WRONG_USAGE, "the argument that follows --env NAME names no server");
+    return error_mend(err, "write --env NAME=VALUE, and end with '-- COMMAND [ARG...]' or the name "
+                           "of a configured server");
+}
+
 static int unknown_server(const Sources *sources, const char *name, Error *err)
 {
     const Config *config = &sources->config;
     AUTO_STRLIST StrList names = {0};
 
+    if (sources->operand.may_be_secret)
+        return unknown_server_after_env(err);
     for (size_t i = 0; i < config->servers.count; i++)
         strlist_add(&names, config->servers.items[i].name);
     if (config->path)
@@ -89,11 +99,10 @@ static int unknown_server(const Sources *sources, const char *name, Error *err)
 
 static int read_flags(Sources *sources, int argc, char **argv, Error *err)
 {
-    const char *server = NULL;
-
-    if (level_from_flags(argc, argv, &sources->flags, &server, err) < 0)
+    if (level_from_flags(argc, argv, &sources->flags, &sources->operand, err) < 0)
         return -1;
 
+    const char *server = sources->operand.text;
     const char *name = flag_value(sources, "name");
 
     if (server && name && !text_equal(server, name)) {
@@ -101,6 +110,8 @@ static int read_flags(Sources *sources, int argc, char **argv, Error *err)
         return error_mend(err, "leave one out, or put '--' before a command");
     }
     if (server && server_name_check(server, err) < 0) {
+        if (sources->operand.may_be_secret)
+            return unknown_server_after_env(err);
         err->code = POLICY_WRONG_USAGE;
         return error_mend(err, "to run a command, put '--' before it");
     }
@@ -114,6 +125,14 @@ static int read_flags(Sources *sources, int argc, char **argv, Error *err)
     return 0;
 }
 
+static char *name_from_command(const Policy *policy)
+{
+    AUTO_FREE char *cwd = policy->cwd ? xstrdup(policy->cwd) : getcwd(NULL, 0);
+
+    /* A working folder that was removed holds no script. */
+    return server_name_for_command(policy->command, &policy->args, cwd ? cwd : "/");
+}
+
 static int complete(Policy *policy, Error *err)
 {
     if (!policy->command) {
@@ -121,12 +140,8 @@ static int complete(Policy *policy, Error *err)
                    policy->config_file);
         return error_mend(err, "add one, or write --name %s -- COMMAND", policy->name);
     }
-    if (!policy->name) {
-        AUTO_FREE char *cwd = policy->cwd ? xstrdup(policy->cwd) : getcwd(NULL, 0);
-
-        /* A working folder that was removed holds no script. */
-        policy->name = server_name_for_command(policy->command, &policy->args, cwd ? cwd : "/");
-    }
+    if (!policy->name)
+        policy->name = name_from_command(policy);
     return 0;
 }
 
@@ -189,6 +204,50 @@ int policy_find_store(const char *store_flag, const char *config_flag, char **re
     else if (expand_path(level, option, setting->text, sources.places.home, ret, err) < 0)
         return level_blame(level, setting, err);
     return 0;
+}
+
+static char *name_despite_faults(Sources *sources)
+{
+    const Operand *operand = &sources->operand;
+    const char *name = flag_value(sources, "name");
+
+    /* Where the file does not vouch for it, the operand may be a command or a flag's value. */
+    if (!name && operand->text &&
+        (config_find_server(&sources->config, operand->text) ||
+         (operand->is_last && !operand->may_be_secret)))
+        name = operand->text;
+    if (name)
+        return server_name_is_valid(name) ? xstrdup(name) : NULL;
+    if (!flag_value(sources, "command"))
+        return NULL;
+
+    Policy *policy = merge_sources(sources, NULL, &sources->problems);
+    char *made_up = policy->command ? name_from_command(policy) : NULL;
+
+    policy_free(policy);
+    return made_up;
+}
+
+bool policy_locate(int argc, char **argv, char **ret_name, char **ret_store)
+{
+    AUTO_SOURCES Sources sources = {0};
+    Error ignored;
+
+    (void)level_from_flags(argc, argv, &sources.flags, &sources.operand, &ignored);
+    if (places_find(&sources.places, &ignored) < 0)
+        return false;
+
+    const char *config_flag = flag_value(&sources, "config");
+
+    (void)read_config(&sources, config_flag, &ignored);
+
+    AUTO_FREE char *name = name_despite_faults(&sources);
+
+    if (!name ||
+        policy_find_store(flag_value(&sources, "store"), config_flag, ret_store, &ignored) < 0)
+        return false;
+    *ret_name = TAKE_PTR(name);
+    return true;
 }
 
 static void check_entry(const Sources *sources, const ServerEntry *server, PolicyVisitor *visit,

@@ -33,6 +33,10 @@ void env_rules_clear(EnvRules *rules);
 /* The store, for commands that run no server. Either flag's value may be NULL. */
 int policy_find_store(const char *store_flag, const char *config_flag, char **ret, Error *err);
 
+/* For arguments that policy_load refused: whether they still tell which server was meant, and which
+ * store. The caller frees both. */
+bool policy_locate(int argc, char **argv, char **ret_name, char **ret_store);
+
 /* Sees each server's policy, as far as it could be read, and may add problems of its own. The name
  * is NULL for the defaults of a file without servers, and the command may be too. */
 typedef void PolicyVisitor(void *context, const Policy *policy, Problems *problems);

@@ -92,3 +92,21 @@ int supervise(const Policy *policy)
     }
     return run.status;
 }
+
+void supervise_log_refusal(const char *store_path, const char *name, const Error *refusal)
+{
+    __attribute__((cleanup(store_close))) ServerStore store = SERVER_STORE_NONE;
+    Log *log = NULL;
+    Error ignored;
+
+    if (store_open(store_path, name, &store, &ignored) < 0 ||
+        log_open(store.fd, name, &log, &ignored) < 0)
+        return;
+
+    Reporter *reporter = reporter_new(name, false);
+
+    reporter_set_sink(reporter, say_nothing, NULL);
+    reporter_attach_log(reporter, log);
+    reporter_error(reporter, "refused", refusal);
+    reporter_free(reporter);
+}

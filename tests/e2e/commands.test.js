@@ -108,6 +108,39 @@ test('logs shows the events of all runs, and --denied only the denials', async (
   }
 });
 
+test('a refused policy is logged under the name that the server has when it runs', async (t) => {
+  const world = new World(t);
+  assertExit(await world.run([], ['true']));
+  const { stderr } = assertExit(await world.run(['--memory', '0'], ['true']), 125);
+  assertExit(await world.run(['--memroy', '1G'], ['true']), 125);
+  assertExit(await world.run([], ['true'], { env: { MCP_CPU_CORES_MAX: 'half' } }), 125);
+  const [zero, ...others] = world.log().filter((entry) => entry.event === 'refused');
+  assert.equal(stderr, `mcpcage: ${zero.message}\nmcpcage: ${zero.mend}\n`);
+  assert.match(others[0].message, /unknown option '--memroy'/);
+  assert.match(others[1].message, /^MCP_CPU_CORES_MAX/);
+
+  world.env.MCP_PACKAGE_STORE_DIR = undefined;
+  world.env.MCPCAGE_CONFIG = world.write('c.yaml', 'version: 1\nstore: s\nservers: {a: {x: 1}}');
+  assertExit(await world.mcpcage(['run', '--env', 'TOKEN', 'a']), 125);
+  assert.match((await logs(world, 'a'))[0].message, /c\.yaml:3:15: unknown key 'x'/);
+});
+
+test('a refusal is not logged under a word that may be no name', async (t) => {
+  const world = new World(t);
+  const doubtful = [
+    ['--env', 'TOKEN', 'hunter2'],
+    ['--token', 'hunter2'],
+    ['node', 'x.js', '--name', 'a'],
+    ['node', '--verbose'],
+    ['--name', '../a', '--', 'true'],
+  ];
+  for (const args of doubtful) {
+    const { stderr } = assertExit(await world.mcpcage(['run', ...args]), 125);
+    assert.doesNotMatch(stderr, /hunter2/);
+    assert.ok(!world.exists('store'), args.join(' '));
+  }
+});
+
 test('logs --follow shows new events, and ends with its reader', async (t) => {
   const world = new World(t);
   const server = await startServer(world, 'a');

@@ -140,7 +140,10 @@ static void wrong_flags_name_the_cause(void **state)
         {"--oauth -- x", "--oauth: not available in this version"},
         {"--env sk-SECRET -- x", "not a variable's name"},
         {"--env TOKEN SECRET -- x", "stray argument"},
-
+        {"--env TOKEN SECRET", "names no server"},
+        {"--env=TOKEN SECRET/+", "names no server"},
+        {"--env TOKEN SECRET node x.js", "stray argument"},
+        {"--memroy 1G --nmae a -- x", "unknown option '--memroy'"},
         {"--evn=A=SECRET -- x", "did you mean '--env'?"},
         {"-eA=SECRET -- x", "unknown option"},
         {"A=SECRET -- x", "unexpected argument 'A'"},
