@@ -26,24 +26,14 @@ static const ScalarState number_steps[][BYTE_CLASSES] = {
     [SCALAR_EXPONENT] = {ANY_DIGIT(SCALAR_EXPONENT)},
 };
 
-static ByteClass class_of(char byte)
+static const unsigned char byte_classes[256] = {
+    ['0'] = BYTE_ZERO, ['1' ... '9'] = BYTE_DIGIT, ['.'] = BYTE_POINT, ['e'] = BYTE_E,
+    ['E'] = BYTE_E,    ['+'] = BYTE_SIGN,          ['-'] = BYTE_SIGN,
+};
+
+static ScalarState number_step(ScalarState state, char byte)
 {
-    if (byte >= '1' && byte <= '9')
-        return BYTE_DIGIT;
-    switch (byte) {
-    case '0':
-        return BYTE_ZERO;
-    case '.':
-        return BYTE_POINT;
-    case 'e':
-    case 'E':
-        return BYTE_E;
-    case '+':
-    case '-':
-        return BYTE_SIGN;
-    default:
-        return BYTE_OTHER;
-    }
+    return number_steps[state][byte_classes[(unsigned char)byte]];
 }
 
 bool scalar_begin(Scalar *scalar, char byte)
@@ -56,25 +46,23 @@ bool scalar_begin(Scalar *scalar, char byte)
             return true;
         }
     }
-    scalar->state = SCALAR_MINUS;
-    return byte == '-' || scalar_continue(scalar, byte);
+    scalar->state = byte == '-' ? SCALAR_MINUS : number_step(SCALAR_MINUS, byte);
+    return scalar->state != SCALAR_BROKEN;
 }
 
-bool scalar_continue(Scalar *scalar, char byte)
+const char *scalar_continue(Scalar *scalar, const char *at, const char *end)
 {
-    if (scalar->state == SCALAR_WORD) {
-        if (!*scalar->rest || byte != *scalar->rest)
-            return false;
-        scalar->rest++;
-        return true;
+    Scalar local = *scalar; /* Stays in registers, since it cannot alias the bytes. */
+
+    if (local.state == SCALAR_WORD) {
+        for (; at < end && *local.rest && *at == *local.rest; at++)
+            local.rest++;
+    } else {
+        for (ScalarState next; at < end && (next = number_step(local.state, *at)); at++)
+            local.state = next;
     }
-
-    ScalarState next = number_steps[scalar->state][class_of(byte)];
-
-    if (next == SCALAR_BROKEN)
-        return false;
-    scalar->state = next;
-    return true;
+    *scalar = local;
+    return at;
 }
 
 bool scalar_is_whole(const Scalar *scalar)

@@ -1,4 +1,4 @@
-/* Checks a JSON number, true, false or null, a byte at a time. */
+/* Checks a JSON number, true, false or null, from pieces of any size. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,7 +24,7 @@ typedef struct {
 /* Whether a scalar can begin with this byte. */
 bool scalar_begin(Scalar *scalar, char byte);
 
-/* Whether the byte belongs to the scalar. If not, nothing changes. */
-bool scalar_continue(Scalar *scalar, char byte);
+/* Takes the bytes that belong to the scalar. Returns the first that does not, or `end`. */
+const char *scalar_continue(Scalar *scalar, const char *at, const char *end);
 
 bool scalar_is_whole(const Scalar *scalar);

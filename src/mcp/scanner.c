@@ -1,6 +1,6 @@
 /* A push parser that builds no tree. It follows one path, message -> params -> _meta, and keeps
  * the text of the keys on that path and of the few values that an envelope holds. All else is
- * stepped over. */
+ * stepped over. What runs for every value is marked inline, which dense JSON repays. */
 #include "mcp/scanner.h"
 
 #include <string.h>
@@ -140,7 +140,7 @@ static void begin_message(Scanner *s)
     s->path = PATH_MESSAGE;
 }
 
-static void keep_raw(Scanner *s, const char *bytes, size_t size)
+static inline void keep_raw(Scanner *s, const char *bytes, size_t size)
 {
     if (!s->target)
         return;
@@ -165,7 +165,7 @@ static bool store_raw(Scanner *s, TokenResult (*convert)(Token *, const char *, 
     return result != TOKEN_INVALID;
 }
 
-static void end_value(Scanner *s)
+static inline void end_value(Scanner *s)
 {
     s->field = FIELD_NONE;
     s->target = NULL;
@@ -175,7 +175,7 @@ static void end_value(Scanner *s)
         s->state = s->depth ? AFTER_VALUE : AFTER_ALL;
 }
 
-static void end_key(Scanner *s)
+static inline void end_key(Scanner *s)
 {
     for (size_t i = 0; s->target && !s->field && i < ARRAY_LEN(fields); i++) {
         if (fields[i].path == s->path && text_equal(fields[i].key, s->target->text))
@@ -184,7 +184,7 @@ static void end_key(Scanner *s)
     s->state = AT_COLON;
 }
 
-static void end_string(Scanner *s)
+static inline void end_string(Scanner *s)
 {
     if (s->target && !store_raw(s, token_from_string)) {
         s->state = NOT_JSON;
@@ -226,10 +226,8 @@ static const char *read_string(Scanner *s, const char *start, const char *end)
 
 static const char *read_scalar(Scanner *s, const char *start, const char *end)
 {
-    const char *at = start;
+    const char *at = scalar_continue(&s->scalar, start, end);
 
-    while (at < end && scalar_continue(&s->scalar, *at))
-        at++;
     keep_raw(s, start, (size_t)(at - start));
     if (at == end)
         return at;
@@ -243,7 +241,7 @@ static const char *read_scalar(Scanner *s, const char *start, const char *end)
     return at;
 }
 
-static void open_bracket(Scanner *s, bool is_object)
+static inline void open_bracket(Scanner *s, bool is_object)
 {
     if (is_object && s->depth == (uint64_t)s->is_batch)
         begin_message(s);
@@ -259,7 +257,7 @@ static void open_bracket(Scanner *s, bool is_object)
     s->state = is_object ? AT_FIRST_KEY : AT_FIRST_VALUE;
 }
 
-static ScanEvent close_bracket(Scanner *s, char byte)
+static inline ScanEvent close_bracket(Scanner *s, char byte)
 {
     ScanEvent event = SCAN_MORE;
 
@@ -274,7 +272,7 @@ static ScanEvent close_bracket(Scanner *s, char byte)
     return event;
 }
 
-static void begin_value(Scanner *s, char byte)
+static inline void begin_value(Scanner *s, char byte)
 {
     s->target = s->field == FIELD_NONE ? NULL : reset_field(s, s->field);
     s->raw_length = 0;
