@@ -38,6 +38,7 @@ struct Relay {
     } told;
     uint64_t notice_window_end, notices_in_window, notices_left_out;
 
+    bool has_lost_output;
     bool is_finishing;
     void (*done)(void *context); /* NULL once it has been called. */
     char *failure_message;       /* NULL without a failure. */
@@ -198,9 +199,11 @@ static void pump_output(Relay *relay, uint64_t now)
     int *error = &relay->output.client.error;
 
     relay_output_pump(&relay->output, relay->is_finishing, now);
-    if (*error != 0 && *error != EPIPE && *error != ECONNRESET)
+    if (*error != 0 && *error != EPIPE && *error != ECONNRESET) {
+        relay->has_lost_output = true;
         notify_text(&relay->notifier, NOTICE_WARNING, "output-failed",
                     "cannot write to standard output: %s", strerror(*error));
+    }
     *error = 0;
 }
 
@@ -350,6 +353,11 @@ size_t relay_waiting(const Relay *relay)
 bool relay_is_mcp(const Relay *relay)
 {
     return session_is_mcp(relay->session);
+}
+
+bool relay_has_lost_output(const Relay *relay)
+{
+    return relay->has_lost_output;
 }
 
 void relay_finish(Relay *relay, const RpcError *failure, void (*done)(void *context))

@@ -66,6 +66,10 @@ size_t relay_waiting(const Relay *relay);
 /* Whether the stream has shown itself to be an MCP session so far. */
 bool relay_is_mcp(const Relay *relay);
 
+/* Whether a write to standard output failed, other than by its reader's leaving. The server may not
+ * know, since its own write had succeeded. */
+bool relay_has_lost_output(const Relay *relay);
+
 /* For when the server's tree is dead. Passes on what the server wrote. Given a `failure`, which is
  * copied, then closes a half-written line and answers each waiting request with it, also those that
  * the client had written and we had not read. Calls `done`, with the callbacks' context, once that

@@ -90,7 +90,7 @@ int supervise(const Policy *policy)
         reporter_error(run.reporter, "failed", &err);
         return EXIT_REFUSED;
     }
-    return run.status;
+    return run.status == 0 && relay_has_lost_output(run.relay) ? EXIT_REFUSED : run.status;
 }
 
 void supervise_log_refusal(const char *store_path, const char *name, const Error *refusal)

@@ -226,6 +226,11 @@ describe('ends', { concurrency: 3 }, () => {
     await waitFor('the end', () => !isAlive(child.pid), 30_000);
   });
 
+  test('output that cannot be written is no success', async (t) => {
+    const { stderr } = assertExit(await inShell(new World(t), '"$@" echo a >/dev/full'), 125);
+    assert.match(stderr, /cannot write to standard output: No space left/);
+  });
+
   test('a client that stalls does not keep a dead server waiting', async (t) => {
     const child = new World(t).spawn(['--timeout', '2s'], PUPPET, { collect: false });
     child.send({ id: 1, method: 'ping' });
