@@ -138,6 +138,7 @@ static void check_network(Policy *policy, Problems *problems)
         require_own_network(policy, "capabilities", problems);
     if (network->publish.count)
         require_own_network(policy, "network.publish", problems);
+    warn_unfiltered(policy, "network.allowedHosts");
     warn_unfiltered(policy, "network.deniedHosts");
     warn_unfiltered(policy, "network.allowedPorts");
     if (network->deny_local)

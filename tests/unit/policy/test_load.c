@@ -84,8 +84,9 @@ static void host_rules_settle_the_mode(void **state)
     AUTO_POLICY Policy *opened = load("--net full a");
 
     assert_int_equal(opened->network.mode, NETWORK_FULL);
-    assert_int_equal(opened->warnings.count, 1);
-    assert_contains(opened->warnings.items[0], "network.deniedHosts (c.yaml:5:50) has no effect");
+    assert_int_equal(opened->warnings.count, 2);
+    assert_contains(opened->warnings.items[0], "network.allowedHosts (c.yaml:5:30) has no effect");
+    assert_contains(opened->warnings.items[1], "network.deniedHosts (c.yaml:5:50) has no effect");
     setenv("MCP_ENABLE_NETWORK_ISOLATION", "TRUE", 1);
 
     AUTO_POLICY Policy *isolated = load("-- x");
