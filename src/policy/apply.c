@@ -296,6 +296,8 @@ int setting_apply(Policy *policy, const Level *level, const Setting *setting, Er
         result = check_reserved(option, setting->text, err);
     else if (setting->text)
         result = store(policy, level, setting, err);
+    else if (option->traits & OPTION_REPLACES)
+        result = 0; /* Its emptiness has an origin too. */
     if (result < 0)
         return level_blame(level, setting, err);
     if (reserved || !option_is_list(option))

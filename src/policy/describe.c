@@ -34,12 +34,15 @@ static void put_number(json_t *entry, int64_t number)
     put(entry, json_integer(number), text);
 }
 
-static void put_limit(json_t *entry, OptionKind kind, uint64_t value)
+static void put_limit(json_t *entry, const Option *option, uint64_t value)
 {
+    OptionKind kind = option->kind;
     char text[48];
 
     if (value == UNLIMITED) {
         put(entry, json_null(), "unlimited");
+    } else if (value == 0 && !option->initial) {
+        put_text(entry, NULL);
     } else if (kind == KIND_CPUS) {
         text_format(text, sizeof text, "%.10g", (double)value / 1000);
         put(entry, json_real((double)value / 1000), text);
@@ -81,7 +84,7 @@ static void put_scalar(json_t *entry, const Option *option, const void *field)
     case KIND_RATE:
     case KIND_DURATION:
     case KIND_COUNT:
-        put_limit(entry, option->kind, *(const uint64_t *)field);
+        put_limit(entry, option, *(const uint64_t *)field);
         break;
     default:
         put_text(entry, *(char *const *)field);
@@ -110,13 +113,21 @@ static const char *next_env(const EnvRules *rules, bool want_file, size_t *at)
     return want_file ? rule->file : rule->name;
 }
 
+/* A list that was replaced by an empty one has an origin, and no item. */
+static size_t item_count(const Option *option, const void *field, const StrList *origins)
+{
+    if (option->kind == KIND_ARGS)
+        return ((const StrList *)field)->count;
+    return option->kind == KIND_PORTS ? ((const Ports *)field)->count : origins->count;
+}
+
 static void put_list(json_t *entry, const Option *option, const void *field, const StrList *origins)
 {
     json_t *items = json_new_array();
     AUTO_STRLIST StrList texts = {0};
     size_t env_at = 0;
 
-    for (size_t i = 0; i < origins->count; i++) {
+    for (size_t i = 0; i < item_count(option, field, origins); i++) {
         json_t *item = json_new_object();
 
         if (option->kind == KIND_PATHS)

@@ -74,7 +74,8 @@ static int read_command(int argc, char **argv, Level *level, Error *err)
     if (argc == 0)
         return error_set(err, POLICY_WRONG_USAGE, "no command follows '--'");
     level_add(level, option_by_key("command"), argv[0], COMMAND_ORIGIN);
-    level_add_pair(level, args, NULL, NULL, COMMAND_ORIGIN);
+    if (argc == 1)
+        level_add_pair(level, args, NULL, NULL, COMMAND_ORIGIN);
     for (int i = 1; i < argc; i++)
         level_add(level, args, argv[i], COMMAND_ORIGIN);
     return 0;

@@ -35,13 +35,16 @@ test('explain says which level each value came from', async (t) => {
   const world = new World(t);
   const file = world.write(
     CONFIG,
-    'version: 1\ndefaults: {limits: {nice: 5, cpus: 3}}\nservers: {a: {limits: {memory: 1G}}}\n',
+    'version: 1\ndefaults: {limits: {nice: 5, cpus: 3}, network.allowedPorts: []}\n' +
+      'servers: {a: {limits: {memory: 1G}}}\n',
   );
   const env = { MCP_CPU_CORES_MAX: '2', MCP_MEMORY_MAX_MB: '64' };
   const flags = ['--name', 'a', '--profile', 'strict', '--timeout=1h'];
   const explanation = await world.explain(flags, ['true'], { env });
   const expected = {
     'limits.openFiles': [1024, 'default'],
+    'limits.memoryReservation': [null, 'default'],
+    'network.allowedPorts': [[], `${file}:2:62`],
     'limits.pids': [32, 'profile strict'],
     'limits.nice': [5, `${file}:2:27`],
     'limits.cpus': [2, 'MCP_CPU_CORES_MAX'],
