@@ -41,13 +41,19 @@ static Answer look_up_records(const char *name, uint16_t type)
 
 Answer lookup_run(const Question *question)
 {
-    /* The resolver's state belongs to this thread. Reading it afresh undoes the change below, and
-     * follows a laptop from one network to the next. */
-    if (res_init() < 0)
+    Answer answer;
+
+    /* `_res` belongs to this thread. It is set up for each look-up, which follows a laptop from one
+     * network to the next, and pinned, or glibc could load it again and undo the change. */
+    if (res_ninit(&_res) < 0)
         return (Answer){.status = LOOKUP_FAILED};
+    _res.options |= RES_NORELOAD;
     if (!question->may_search)
         _res.options &= ~(unsigned long)(RES_DNSRCH | RES_DEFNAMES);
     if (question->type == LOOKUP_ADDRESSES)
-        return look_up_addresses(question->name.text);
-    return look_up_records(question->name.text, question->type);
+        answer = look_up_addresses(question->name.text);
+    else
+        answer = look_up_records(question->name.text, question->type);
+    res_nclose(&_res);
+    return answer;
 }
