@@ -29,6 +29,10 @@ enum {
 };
 
 typedef struct {
+    Listener *listener;
+} Door;
+
+typedef struct {
     struct event *readable;
     int fd;
 } Watch;
@@ -39,9 +43,9 @@ struct Network {
     Entrance entrance;
     DnsServer *dns;
     struct {
-        Listener **items;
+        Door *items;
         size_t count;
-    } listeners;
+    } doors;
     struct {
         Watch *items;
         size_t count;
@@ -129,7 +133,8 @@ static void on_incoming(void *context, int client)
 
 static void add_listener(Network *network, int fd, AcceptFunction *on_accept, void *context)
 {
-    *LIST_APPEND(&network->listeners) = listener_new(network->broker.loop, fd, on_accept, context);
+    LIST_APPEND(&network->doors)->listener =
+        listener_new(network->broker.loop, fd, on_accept, context);
 }
 
 static void add_watch(Network *network, int fd)
@@ -254,9 +259,9 @@ void network_free(Network *network)
         return;
     connections_end_all(&network->broker);
     dns_server_free(network->dns);
-    for (size_t i = 0; i < network->listeners.count; i++)
-        listener_free(network->listeners.items[i]);
-    free(network->listeners.items);
+    for (size_t i = 0; i < network->doors.count; i++)
+        listener_free(network->doors.items[i].listener);
+    free(network->doors.items);
     for (size_t i = 0; i < network->watches.count; i++)
         end_watch(network, &network->watches.items[i]);
     free(network->watches.items);

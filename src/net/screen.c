@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 enum {
-    READ_SIZE = 16 * 1024,
+    READ_SIZE = 8 * 1024,
+    SCREENED_MAX = 16 * 1024 * 1024, /* Beyond this, a connection may hold one read at most. */
     HEAR_SIZE = 4096,
 };
 
@@ -20,6 +21,7 @@ void screen_clear(Screen *screen)
 {
     if (!screen->held)
         return;
+    screen->broker->screened_size -= screen->charged;
     evbuffer_free(screen->held);
     evbuffer_free(screen->cleared);
 }
@@ -189,7 +191,7 @@ static ssize_t read_more(Screen *screen, const Flow *flow)
     return got;
 }
 
-FlowState screen_move_out(Screen *screen, Flow *flow, bool *ret_refused)
+static FlowState move_out(Screen *screen, Flow *flow, bool *ret_refused)
 {
     for (bool has_read = false;; has_read = true) {
         FlowState state;
@@ -212,6 +214,29 @@ FlowState screen_move_out(Screen *screen, Flow *flow, bool *ret_refused)
         if (got <= 0)
             return flow_state_after_read(got);
     }
+}
+
+/* The supervisor's memory is outside the server's limit, so the server must not fill it. */
+static bool charge(Screen *screen)
+{
+    Broker *broker = screen->broker;
+    size_t size = evbuffer_get_length(screen->held) + evbuffer_get_length(screen->cleared);
+
+    broker->screened_size += size - screen->charged;
+    screen->charged = size;
+    if (size <= READ_SIZE || broker->screened_size <= SCREENED_MAX)
+        return true;
+    deny_over_cap(&broker->denials, screen->attempt, "too many long requests are unfinished");
+    return false;
+}
+
+FlowState screen_move_out(Screen *screen, Flow *flow, bool *ret_refused)
+{
+    FlowState state = move_out(screen, flow, ret_refused);
+
+    if (!*ret_refused && !charge(screen))
+        *ret_refused = true;
+    return *ret_refused ? FLOW_FAILED : state;
 }
 
 FlowState screen_move_in(Screen *screen, Flow *flow)

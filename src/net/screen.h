@@ -18,6 +18,7 @@ typedef struct {
     struct evbuffer *cleared; /* Placed, but not sent yet. */
     size_t cleared_early;     /* How many of the held bytes were copied to `cleared` already. */
     bool needs_more;
+    size_t charged; /* Its share of the broker's screened_size. */
 } Screen;
 
 /* The caller has filled the first four members. */
