@@ -10,7 +10,8 @@ typedef struct {
     /* Whether it can enforce `plan` on this host, as far as can be told without trying. */
     int (*check)(const Plan *plan, Error *err);
 
-    /* On success, init has checked the sandbox and waits for sandbox_go. */
+    /* On success, init has checked the sandbox and waits for sandbox_go.
+     * ESTALE means that files changed under the plan, and that a new one may work. */
     int (*start)(const Plan *plan, const Launch *launch, Sandbox *ret, Error *err);
 } Backend;
 

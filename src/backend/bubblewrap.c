@@ -62,6 +62,8 @@ static int diagnose(Error *err)
     } known[] = {
         {"uid map", NULL},
         {"RTM_NEWADDR", NULL},
+        {"Permission denied", "the server's user must be able to enter each granted folder; root "
+                              "can choose that user with --user"},
         {"mount proc", "parts of /proc are masked here, as in a container: start it with "
                        "--security-opt systempaths=unconfined"},
         {"namespace", "allow user namespaces: 'sudo sysctl kernel.unprivileged_userns_clone=1', or "
@@ -78,6 +80,8 @@ static int diagnose(Error *err)
     for (size_t i = ARRAY_LEN(known); i-- > 0;)
         if (strstr(err->message, known[i].symptom))
             error_mend(err, "%s", known[i].mend ?: apparmor);
+    if (strstr(err->message, "No such file"))
+        err->code = ESTALE;
     return error_wrap(err, "bubblewrap could not make the sandbox, so nothing was run");
 }
 

@@ -10,17 +10,35 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/mount.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/text.h"
 
 /* The first one only says that the keeper is in place. */
 typedef struct {
     size_t mount;
     int error;
+    bool was_absent;
 } News;
+
+typedef struct {
+    const Mount *mount;
+    size_t index;
+    int watch; /* On its folder. */
+    bool is_absent;
+} Guard;
+
+typedef struct {
+    Guard *items; /* Each folder comes before what it holds. */
+    size_t count;
+    int watcher;
+    int supervisor;
+} Guards;
 
 enum {
     START_TIMEOUT_MS = 10000,
@@ -33,7 +51,7 @@ static bool is_kept(const Mounts *mounts, const Mount *mount)
     const Mount *holder = mounts_holder(mounts, mount->target);
 
     return mount_is_host_bind(holder) &&
-           (mount->kind == MOUNT_MASK ||
+           (mount->kind == MOUNT_MASK || mount->role == ROLE_ANCHOR ||
             (mount->kind == MOUNT_BIND && !mount->writable && holder->writable));
 }
 
@@ -46,31 +64,61 @@ static int put_back(const Mount *guard, bool is_folder)
     if (mount(guard->kind == MOUNT_MASK ? "/dev/null" : target, target, NULL, MS_BIND | MS_REC,
               NULL) < 0)
         return -1;
-    return mount_make_read_only(target, MS_NODEV);
+    return guard->writable ? 0 : mount_make_read_only(target, MS_NODEV);
 }
 
-static int look_at(const char *path, struct statx *ret)
+static void tell(int supervisor, News news)
 {
-    return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, ret);
+    if (send(supervisor, &news, sizeof news, MSG_NOSIGNAL) < 0 || news.error)
+        _exit(0);
 }
 
-/* Returns 1 if the guard was put back, 0 if there was nothing to do, or -1 and errno. */
-static int tend(const Mount *guard)
+/* The watch is set first, so that a change after the look cannot be missed. */
+static void tend(const Guards *guards, Guard *guard)
 {
+    const char *target = guard->mount->target;
+    AUTO_FREE char *folder = path_parent(target);
+    News news = {.mount = guard->index, .was_absent = guard->is_absent};
     struct statx file;
 
-    if (look_at(guard->target, &file) < 0)
-        return errno == ENOENT ? 0 : -1;
-    if (file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
-        return 0;
-    if (S_ISLNK(file.stx_mode)) {
-        errno = ELOOP;
-        return -1;
+    guard->watch = inotify_add_watch(guards->watcher, folder,
+                                     IN_CREATE | IN_DELETE | IN_MOVED_TO | IN_MOVED_FROM);
+    if (statx(AT_FDCWD, target, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &file) < 0)
+        news.error = errno;
+    else if (file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return;
+    else if (S_ISLNK(file.stx_mode))
+        news.error = ELOOP;
+    else
+        news.error = put_back(guard->mount, S_ISDIR(file.stx_mode)) < 0 ? errno : 0;
+    guard->is_absent = news.error == ENOENT || news.error == ENOTDIR;
+    if (!guard->is_absent)
+        tell(guards->supervisor, news);
+}
+
+static bool concerns_a_guard(const Guards *guards, const struct inotify_event *event)
+{
+    for (size_t i = 0; event->len && i < guards->count; i++)
+        if (guards->items[i].watch == event->wd &&
+            text_equal(path_name(guards->items[i].mount->target), event->name))
+            return true;
+    return event->mask & IN_Q_OVERFLOW;
+}
+
+/* The server's own work in these folders must not cost us a look at every guard. */
+static bool read_changes(const Guards *guards)
+{
+    _Alignas(struct inotify_event) char bytes[16384];
+    ssize_t size = read(guards->watcher, bytes, sizeof bytes);
+
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (const struct inotify_event *)(bytes + at);
+
+        if (concerns_a_guard(guards, event))
+            return true;
+        at += (ssize_t)(sizeof *event + event->len);
     }
-    if (put_back(guard, S_ISDIR(file.stx_mode)) < 0)
-        return errno == ENOENT ? 0 : -1;
-    /* Swapped for a link meanwhile, or replaced again: either way the folder's watch has fired. */
-    return 1;
+    return false;
 }
 
 static int enter(int mount_namespace)
@@ -82,54 +130,31 @@ static int enter(int mount_namespace)
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
 
-/* Returns a descriptor that is readable once a guard's folder has gained an entry, or -1. */
-static int watch_folders(const Mounts *mounts)
+static _Noreturn void keep(Guards *guards, int mount_namespace)
 {
-    AUTO_CLOSE int watcher = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-
-    for (size_t i = 0; watcher >= 0 && i < mounts->count; i++) {
-        AUTO_FREE char *folder = path_parent(mounts->items[i].target);
-
-        if (is_kept(mounts, &mounts->items[i]) &&
-            inotify_add_watch(watcher, folder, IN_CREATE | IN_MOVED_TO) < 0)
-            return -1;
-    }
-    return take_fd(&watcher);
-}
-
-static void tell(int supervisor, size_t mount, int error)
-{
-    const News news = {.mount = mount, .error = error};
-
-    if (send(supervisor, &news, sizeof news, MSG_NOSIGNAL) < 0 || error)
-        _exit(0);
-}
-
-static _Noreturn void keep(const Mounts *mounts, int mount_namespace, int supervisor)
-{
-    if (enter(mount_namespace) < 0 || close_fds_except(supervisor) < 0)
-        tell(supervisor, 0, errno);
+    if (enter(mount_namespace) < 0 || close_fds_except(guards->supervisor) < 0)
+        tell(guards->supervisor, (News){.error = errno});
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         (void)close(fd); /* The client waits for the last holder of its pipes. */
+    guards->watcher = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    tell(guards->supervisor, (News){0});
 
-    /* Users run out of inotify instances, and a watch goes when its folder is replaced. So the
-     * guards are looked at now and then as well. */
-    int watcher = watch_folders(mounts);
-    struct pollfd watched[] = {{.fd = supervisor, .events = POLLIN},
-                               {.fd = watcher, .events = POLLIN}};
-    char events[4096];
+    /* Users run out of inotify instances and watches, so the guards are looked at now and then too.
+     */
+    uint64_t period = guards->watcher < 0 ? 500 : 5000;
+    uint64_t next_look = 0;
+    struct pollfd watched[] = {{.fd = guards->supervisor, .events = POLLIN},
+                               {.fd = guards->watcher, .events = POLLIN}};
 
-    tell(supervisor, 0, 0);
     while (!watched[0].revents) {
-        for (size_t i = 0; i < mounts->count; i++) {
-            int result = is_kept(mounts, &mounts->items[i]) ? tend(&mounts->items[i]) : 0;
+        uint64_t now = clock_now_ms();
 
-            if (result)
-                tell(supervisor, i, result < 0 ? errno : 0);
+        if ((watched[1].revents && read_changes(guards)) || now >= next_look) {
+            for (size_t i = 0; i < guards->count; i++)
+                tend(guards, &guards->items[i]);
+            next_look = now + period;
         }
-        if (poll(watched, ARRAY_LEN(watched), watcher < 0 ? 500 : 5000) < 0 && errno != EINTR)
-            break;
-        if (watched[1].revents && read(watcher, events, sizeof events) < 0 && errno != EAGAIN)
+        if (poll(watched, ARRAY_LEN(watched), (int)(next_look - now)) < 0 && errno != EINTR)
             break;
     }
     _exit(0);
@@ -149,14 +174,18 @@ static int hear(int fd, News *news)
 int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *err)
 {
     __attribute__((cleanup(keeper_end))) Keeper keeper = KEEPER_NONE;
-    bool is_needed = false;
+    Guards guards = {0};
     News first;
     int ends[2];
 
-    for (size_t i = 0; i < plan->mounts.count && !is_needed; i++)
-        is_needed = is_kept(&plan->mounts, &plan->mounts.items[i]);
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        if (is_kept(&plan->mounts, &plan->mounts.items[i]))
+            *LIST_APPEND(&guards) = (Guard){.mount = &plan->mounts.items[i], .index = i};
+
+    AUTO_FREE Guard *owned = guards.items;
+
     *ret = KEEPER_NONE;
-    if (!is_needed)
+    if (!owned)
         return 0;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, "cannot watch over the guarded files");
@@ -165,8 +194,9 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
     AUTO_CLOSE int keeper_end_fd = ends[1];
     pid_t child = fork();
 
+    guards.supervisor = keeper_end_fd;
     if (child == 0)
-        keep(&plan->mounts, sandbox->view.fds[READY_FD_MOUNTS], keeper_end_fd);
+        keep(&guards, sandbox->view.fds[READY_FD_MOUNTS]);
     keeper.pid = child > 0 ? child : 0;
     close_fd(&keeper_end_fd);
     if (child < 0 || hear(keeper.fd, &first) < 0)
@@ -177,7 +207,8 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
     return 0;
 }
 
-int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, Error *err)
+int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool *ret_was_absent,
+                Error *err)
 {
     News news;
     int result = hear(keeper->fd, &news);
@@ -185,6 +216,7 @@ int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, Error
     if (news.mount >= plan->mounts.count)
         return error_set(err, ECHILD, "the process that watches over the guarded files has died");
     *ret = &plan->mounts.items[news.mount];
+    *ret_was_absent = news.was_absent;
     if (result < 0)
         return error_errno(err, "%s was replaced, and cannot be guarded again", (*ret)->target);
     return 0;

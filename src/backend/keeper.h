@@ -18,7 +18,9 @@ typedef struct {
 /* Call it before the server starts. Starts nothing for a plan without guards. */
 int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *err);
 
-/* Gives the guard that was put back. On failure a guard is off, and the server must be ended. */
-int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, Error *err);
+/* Gives the guard that was put back, and whether its path had been free for the server to take.
+ * On failure a guard is off, and the server must be ended. */
+int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool *ret_was_absent,
+                Error *err);
 
 void keeper_end(Keeper *keeper);

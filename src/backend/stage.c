@@ -94,10 +94,22 @@ static int make_folder(Stage *stage, Error *err)
     return error_set(err, ENOENT, "this host has no spare folder, such as /sys, to mount on");
 }
 
+/* Root has no capabilities in the sandbox, so other users' folders are closed to it there too. */
+static bool needs_staging(const Plan *plan, const Mount *mount)
+{
+    if (mount->kind != MOUNT_BIND || mount->role == ROLE_SYSTEM)
+        return false;
+    return plan->changes_user ||
+           (plan->host_uid == 0 && mount->role != ROLE_STATE && mount->role != ROLE_PRIVATE);
+}
+
 int stage_begin(Stage *stage, Error *err)
 {
     const Plan *plan = stage->plan;
-    bool needs_folder = plan->changes_user || stage->makes_tmpfs;
+    bool needs_folder = stage->makes_tmpfs;
+
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        needs_folder |= needs_staging(plan, &plan->mounts.items[i]);
 
     /* In a user namespace this may be forbidden, and root's groups then mean little. */
     if (geteuid() == 0 && setgroups(0, NULL) < 0 && plan->changes_user)
@@ -125,15 +137,18 @@ int stage_source(const Stage *stage, size_t index, char **ret, Error *err)
 {
     const Mount *wanted = &stage->plan->mounts.items[index];
 
-    if (wanted->kind == MOUNT_BIND && (!stage->plan->changes_user || wanted->role == ROLE_SYSTEM)) {
+    if (wanted->kind == MOUNT_BIND && !needs_staging(stage->plan, wanted)) {
         *ret = xstrdup(wanted->source);
         return 0;
     }
 
     AUTO_FREE char *place = xasprintf("%s/%zu", stage->folder, index);
 
-    if (mount_at(place, wanted) < 0)
-        return error_errno(err, "cannot prepare the mount at %s", wanted->target);
+    if (mount_at(place, wanted) < 0) {
+        error_errno(err, "cannot prepare the mount at %s", wanted->target);
+        err->code = err->code == ENOENT ? ESTALE : err->code;
+        return -1;
+    }
     *ret = TAKE_PTR(place);
     return 0;
 }

@@ -58,6 +58,18 @@ int dir_ensure_path(const char *path, mode_t mode, Error *err)
     return 0;
 }
 
+int dir_unlock(int fd)
+{
+    AUTO_FREE char *handle = xasprintf("/proc/self/fd/%d", fd);
+    struct stat status;
+
+    if (fstat(fd, &status) < 0)
+        return -1;
+    return (status.st_mode & S_IRWXU) == S_IRWXU
+               ? 0
+               : chmod(handle, (status.st_mode & ALLPERMS) | S_IRWXU);
+}
+
 int dir_list(int dir_fd, const char *path, size_t limit, StrList *names, Error *err)
 {
     AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

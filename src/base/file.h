@@ -16,6 +16,9 @@ int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, E
 /* Makes a folder and its missing parents, following links. Only for paths that the user owns. */
 int dir_ensure_path(const char *path, mode_t mode, Error *err);
 
+/* Gives a folder's owner all rights to it back. `fd` may be O_PATH. Returns 0, or -1 and errno. */
+int dir_unlock(int fd);
+
 /* Adds the names in a folder, sorted. More than `limit` of them is E2BIG. */
 int dir_list(int dir_fd, const char *path, size_t limit, StrList *names, Error *err);
 

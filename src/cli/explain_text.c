@@ -108,7 +108,7 @@ static void print_files(const json_t *files)
             line("  link    %s -> %s", path, source);
         else if (*source && !text_equal(source, path))
             line("  %-7s %s, which is %s (%s)", access, path, source, field(file, "why"));
-        else if (!text_equal(role, "anchor"))
+        else
             line("  %-7s %s (%s)", access, path,
                  *field(file, "why") ? field(file, "why") : "empty");
     }

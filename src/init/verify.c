@@ -78,9 +78,9 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
     bool is_same = file.st_dev == expected->device && file.st_ino == expected->inode;
 
     if (expected->inode && (expected->flags & EXPECT_OTHER) && is_same)
-        return error_set(err, EPERM, "%s is not hidden", path);
+        return error_set(err, ESTALE, "%s is not hidden", path);
     if (expected->inode && !(expected->flags & EXPECT_OTHER) && !is_same)
-        return error_set(err, EPERM, "%s is not what it was a moment ago", path);
+        return error_set(err, ESTALE, "%s is not what it was a moment ago", path);
     if ((expected->flags & EXPECT_READ_ONLY) && !(mount.f_flags & ST_RDONLY))
         return error_set(err, EPERM, "%s is writable", path);
     /* A tmpfs rounds its size up to a page, and gives 0 for no limit. */

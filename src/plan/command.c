@@ -101,17 +101,27 @@ int plan_command(Planner *planner, Error *err)
 /* Where the server sees the host's `folder`, if the user granted it. */
 static char *granted_place(const Planner *planner, const char *folder)
 {
-    const Mount *mount = mounts_showing(planner->mounts, folder);
+    const Mounts *mounts = planner->mounts;
+    char *elsewhere = NULL;
 
-    for (size_t i = 0; i < planner->granted.count; i++) {
-        if (!path_is_within(folder, planner->granted.items[i]))
+    for (size_t i = 0; i < mounts->count; i++) {
+        const Mount *mount = &mounts->items[i];
+        AUTO_FREE char *place = mount->role == ROLE_GRANT ? mount_place_of(mount, folder) : NULL;
+        AUTO_FREE char *seen = place ? mounts_host_path(mounts, place) : NULL;
+
+        if (!seen || !text_equal(seen, folder))
             continue;
-        if (mounts_show_in_place(planner->mounts, folder) || text_equal(folder, "/") ||
-            (!mount && text_equal(folder, planner->plan->home)))
-            return xstrdup(folder);
-        return mount ? mount_place_of(mount, folder) : NULL;
+        if (!elsewhere || text_equal(place, folder)) {
+            free(elsewhere);
+            elsewhere = TAKE_PTR(place);
+        }
     }
-    return NULL;
+    /* These two are granted entry by entry. */
+    for (size_t i = 0; !elsewhere && i < planner->granted.count; i++)
+        if (path_is_within(folder, planner->granted.items[i]) &&
+            (text_equal(folder, "/") || text_equal(folder, planner->plan->home)))
+            return xstrdup(folder);
+    return elsewhere;
 }
 
 /* A relative command or script needs its starting folder, if only as an empty one. */

@@ -64,6 +64,24 @@ static int check_source(const Resolved *source, GrantKind kind, Error *err)
     return 0;
 }
 
+/* Guards go by path. A bind mount on the host can give the folders above them a second one. */
+static int check_not_alias(const Resolved *source, const char *guarded, Error *err)
+{
+    for (size_t end = 1; guarded[end - 1]; end++) {
+        AUTO_FREE char *folder =
+            guarded[end] == '/' || !guarded[end] || end == 1 ? xstrndup(guarded, end) : NULL;
+        struct stat status;
+
+        if (!folder || path_is_within(guarded, source->real) || lstat(folder, &status) < 0 ||
+            status.st_dev != source->status.st_dev || status.st_ino != source->status.st_ino)
+            continue;
+        error_set(err, EPERM, "it is another name for %s, under which the guards would not hold",
+                  folder);
+        return error_mend(err, "grant %s itself", folder);
+    }
+    return 0;
+}
+
 static void put_grant(Planner *planner, Mount *mount)
 {
     const Mount *earlier = mounts_at(planner->mounts, mount->target);
@@ -108,6 +126,8 @@ static int spread(Planner *planner, const Mount *grant, const char *folder,
         mount.writable = grant->writable;
         mount.opens_sockets = grant->opens_sockets;
         mount.is_implied = true;
+        if (!mount.is_folder && !mount.writable)
+            mount.inode = 0; /* Clients rewrite their files here just as they start servers. */
         put_grant(planner, &mount);
     }
     return 0;
@@ -194,7 +214,8 @@ static int add_grant(Planner *planner, const PathRule *rule, GrantKind kind, Err
     AUTO_RESOLVED Resolved source = {0};
 
     if (resolve_trusted(planner->territory, rule->source, &source, err) < 0 ||
-        check_source(&source, kind, err) < 0)
+        check_source(&source, kind, err) < 0 || check_not_alias(&source, planner->home, err) < 0 ||
+        check_not_alias(&source, planner->territory->store, err) < 0)
         return -1;
 
     Mount mount = mount_of(&source, ROLE_GRANT, rule->origin);

@@ -9,7 +9,7 @@
 #include "plan/system.h"
 
 #define STAND_IN_USER "mcp"
-#define STAND_IN_HOME "/home/" STAND_IN_USER
+#define STAND_IN_HOME "/mcp-home"
 
 /* The caller's name, which database clients and the like take as a default. */
 static const char *user_name(const Plan *plan)

@@ -16,9 +16,9 @@ enum {
 /* Grants come before everything that is inferred, which gives way to them. Guards come after
  * everything that shows a host path, and the unsafe check judges what is then still in sight. */
 static int (*const STEPS[])(Planner *, Error *) = {
-    plan_identity, plan_territory,   plan_system,  plan_state, plan_grants,
-    plan_tools,    plan_environment, plan_command, plan_etc,   plan_certificates,
-    plan_walls,    plan_guards,      plan_unsafe,  plan_cwd,   plan_layout,
+    plan_identity,    plan_territory, plan_system, plan_state,        plan_grants, plan_tools,
+    plan_environment, plan_command,   plan_etc,    plan_certificates, plan_walls,  plan_own_files,
+    plan_guards,      plan_unsafe,    plan_cwd,    plan_layout,
 };
 
 void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
@@ -123,6 +123,7 @@ void plan_free(Plan *plan)
     strlist_clear(&plan->to_remember);
     strlist_clear(&plan->own_folders);
     strlist_clear(&plan->unguarded);
+    free(plan->new_config);
     free(plan->bwrap);
     seccomp_filter_clear(&plan->seccomp);
     for (size_t i = 0; i < plan->remarks.count; i++)

@@ -55,6 +55,7 @@ typedef struct {
     Mounts mounts;       /* Sorted. */
     Territory territory; /* With the real path of the store. */
     StrList to_remember; /* Write grants that the store must record before the server runs. */
+    char *new_config;    /* A config file that it must add to its list, or NULL. */
     StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 

@@ -29,6 +29,7 @@ int plan_command(Planner *planner, Error *err);
 int plan_etc(Planner *planner, Error *err);
 int plan_certificates(Planner *planner, Error *err);
 int plan_walls(Planner *planner, Error *err);
+int plan_own_files(Planner *planner, Error *err);
 int plan_guards(Planner *planner, Error *err);
 int plan_unsafe(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);

@@ -31,6 +31,7 @@ static const char *const RUNNABLE[] = {
     ".envrc",
     ".gemini",
     ".gitconfig",
+    ".githooks",
     ".husky",
     ".kshrc",
     ".mcp.json",
@@ -129,13 +130,30 @@ static void add_below(StrList *list, const char *folder, const char *const *name
         strlist_take(list, path_join(folder, *names));
 }
 
+static bool note_runnable(Sensitive *found, const char *folder, const char *name, bool if_absent)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    struct stat status;
+    bool exists = lstat(path, &status) == 0;
+
+    if (exists || if_absent)
+        strlist_add(exists ? &found->runnable : &found->absent, path);
+    return exists;
+}
+
+static void note_runnables(Sensitive *found, const char *folder, const char *const *names)
+{
+    for (; *names; names++)
+        note_runnable(found, folder, *names, true);
+}
+
 void sensitive_add_known(const char *home, Sensitive *found)
 {
     add_below(&found->credentials, home, CREDENTIALS);
     add_below(&found->credentials, home, HOME_CREDENTIALS);
     add_below(&found->credentials, "/etc", ETC_CREDENTIALS);
-    add_below(&found->runnable, home, RUNNABLE);
-    add_below(&found->runnable, home, HOME_RUNNABLE);
+    note_runnables(found, home, RUNNABLE);
+    note_runnables(found, home, HOME_RUNNABLE);
 }
 
 bool sensitive_is_engine_socket(const char *name)
@@ -177,32 +195,25 @@ static bool is_locked(const char *folder, Search *search)
     return true;
 }
 
-static void note_runnable(Search *search, const char *folder, const char *name, bool if_absent)
-{
-    AUTO_FREE char *path = path_join(folder, name);
-    struct stat status;
-
-    if (lstat(path, &status) == 0)
-        strlist_add(&search->found->runnable, path);
-    else if (if_absent)
-        strlist_add(&search->found->absent, path);
-}
-
 /* Returns whether `folder` is a repository's own folder, as .git is. */
 static bool note_repository(Search *search, const char *folder)
 {
     static const char *const nested[] = {"modules", "worktrees"};
     AUTO_FREE char *head = path_join(folder, "HEAD");
+    AUTO_FREE char *parent = path_parent(folder);
 
     if (is_locked(folder, search))
         return true;
     /* A server can delete HEAD, so the usual names count without it. */
     if (!text_ends_with(folder, ".git") && access(head, F_OK) < 0)
         return false;
-    note_runnable(search, folder, "config", true);
-    note_runnable(search, folder, "hooks", true);
-    note_runnable(search, folder, "commondir", true); /* It redirects both of the above. */
-    note_runnable(search, folder, "config.worktree", false);
+    note_runnable(search->found, folder, "config", true);
+    note_runnable(search->found, folder, "hooks", true);
+    /* It redirects both of the above, which is right only for a worktree. */
+    if (note_runnable(search->found, folder, "commondir", true) &&
+        !text_equal(path_name(parent), "worktrees"))
+        strlist_take(&search->found->redirects, path_join(folder, "commondir"));
+    note_runnable(search->found, folder, "config.worktree", false);
     for (size_t i = 0; i < ARRAY_LEN(nested); i++) {
         AUTO_FREE char *path = path_join(folder, nested[i]);
 
@@ -274,12 +285,11 @@ bool sensitive_search(const char *folder, Sensitive *found)
 
     /* By name as well, so that the top level holds whatever else the folder is filled with. */
     add_below(&found->credentials, folder, CREDENTIALS);
-    for (const char *const *name = RUNNABLE; *name; name++)
-        note_runnable(&search, folder, *name, true);
+    note_runnables(found, folder, RUNNABLE);
     if (lstat(git, &status) == 0 && S_ISDIR(status.st_mode))
         note_repository(&search, git);
     else
-        note_runnable(&search, folder, ".git", true);
+        note_runnable(found, folder, ".git", true);
     if (!text_ends_with(folder, ".git") || !note_repository(&search, folder))
         enqueue(&search, folder, 0, false);
     for (size_t i = 0; i < search.count; i++) {
@@ -295,6 +305,7 @@ void sensitive_clear(Sensitive *found)
     strlist_clear(&found->credentials);
     strlist_clear(&found->runnable);
     strlist_clear(&found->absent);
+    strlist_clear(&found->redirects);
     strlist_clear(&found->sockets);
     strlist_clear(&found->locked);
 }

@@ -5,8 +5,8 @@
 
 enum {
     SEARCH_DEPTH = 3,
-    SEARCH_FOLDERS = 5000,
-    SEARCH_ENTRIES = 200000
+    SEARCH_FOLDERS = 20000,
+    SEARCH_ENTRIES = 1000000
 };
 
 /* The paths may be links. */
@@ -14,11 +14,12 @@ typedef struct {
     StrList credentials; /* To be hidden. */
     StrList runnable;    /* They make the host run code later: to be kept read-only. */
     StrList absent;      /* The same, where there is no file to protect. */
+    StrList redirects;   /* A `commondir` where git makes none. */
     StrList sockets;     /* Of container engines. */
     StrList locked;      /* Folders that could not be searched, but that their owner can unlock. */
 } Sensitive;
 
-/* Adds the well-known places in the home folder and in /etc, whether or not they exist. */
+/* Adds the well-known places in the home folder and in /etc. The credentials need not exist. */
 void sensitive_add_known(const char *home, Sensitive *found);
 
 /* Searches `folder` and SEARCH_DEPTH levels of folders below it, following no link. Returns false

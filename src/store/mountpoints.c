@@ -175,14 +175,10 @@ static int ensure(Maker *maker, int folder, const char *path, mode_t type, const
 static int descend(int *folder, const char *path, Error *err)
 {
     int inner = open_no_links(*folder, path_name(path), O_PATH | O_DIRECTORY, 0);
-    AUTO_FREE char *handle = xasprintf("/proc/self/fd/%d", inner);
-    struct stat status;
 
     close_fd(folder);
     *folder = inner;
-    if (inner < 0 || fstat(inner, &status) < 0 ||
-        ((status.st_mode & S_IRWXU) != S_IRWXU &&
-         chmod(handle, (status.st_mode & ACCESSPERMS) | S_IRWXU) < 0))
+    if (inner < 0 || dir_unlock(inner) < 0)
         return error_errno(err, "cannot enter %s", path);
     return 0;
 }
@@ -251,4 +247,12 @@ void mountpoints_release(const ServerStore *store)
     sweep_if_alone(store);
     (void)try_lock(store, BYTE_RUNNING, F_UNLCK);
     (void)try_lock(store, BYTE_WORKING, F_UNLCK);
+}
+
+bool mountpoints_are_in_use(const ServerStore *store)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = BYTE_RUNNING, .l_len = 1};
+
+    return fcntl(store->lock_fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }

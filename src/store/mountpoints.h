@@ -9,3 +9,6 @@ int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier 
 
 /* Removes them, unless another copy of the server still runs. */
 void mountpoints_release(const ServerStore *store);
+
+/* Whether another copy of the server runs. */
+bool mountpoints_are_in_use(const ServerStore *store);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "plan/configs.h"
 #include "store/mountpoints.h"
 
 enum {
@@ -18,12 +19,16 @@ enum {
 static int open_folders(const char *path, const char *name, ServerStore *store, Error *err)
 {
     AUTO_CLOSE int servers = -1;
+    struct stat status;
 
     if (dir_ensure_path(path, 0700, err) < 0)
         return -1;
     store->root_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (store->root_fd < 0)
+    if (store->root_fd < 0 || fstat(store->root_fd, &status) < 0)
         return error_errno(err, "cannot open it");
+    /* As under `sudo -E`: what root wrote there would lock its owner out. */
+    if (geteuid() == 0 && status.st_uid != 0)
+        return error_set(err, EPERM, "it belongs to the user %u, and this is root", status.st_uid);
     if (dir_ensure_beneath(store->root_fd, "servers", 0700, &servers, err) < 0 ||
         dir_ensure_beneath(servers, name, 0700, &store->fd, err) < 0)
         return -1;
@@ -34,7 +39,7 @@ static int open_folders(const char *path, const char *name, ServerStore *store, 
 static int blame_store(const char *path, Error *err)
 {
     error_wrap(err, "cannot use the store at %s", path);
-    return error_mend(err, "make it writable, or choose another folder with --store or "
+    return error_mend(err, "make it yours and writable, or choose another folder with --store or "
                            "MCP_PACKAGE_STORE_DIR");
 }
 
@@ -68,6 +73,26 @@ static int remember_writable(const ServerStore *store, const char *path, Error *
     if (dir_ensure_beneath(store->root_fd, folder_name, 0700, &folder, err) < 0)
         return -1;
     return file_replace(folder, path_name(name), text, strlen(text), err);
+}
+
+static int remember_config(const ServerStore *store, const Plan *plan, Error *err)
+{
+    AUTO_STRLIST StrList known = {0};
+    AUTO_JSON json_t *record = json_new_object();
+    json_t *paths = json_new_array();
+
+    configs_read(plan->territory.store, &known);
+    strlist_add_once(&known, plan->new_config);
+    for (size_t i = known.count > CONFIGS_KEPT ? known.count - CONFIGS_KEPT : 0; i < known.count;
+         i++)
+        if (access(known.items[i], F_OK) == 0 || errno != ENOENT)
+            json_push(paths, json_text(known.items[i]));
+    json_put(record, "version", json_integer(CONFIGS_RECORD_VERSION));
+    json_put(record, "paths", paths);
+
+    AUTO_FREE char *text = json_line(record);
+
+    return file_replace(store->root_fd, CONFIGS_RECORD, text, strlen(text), err);
 }
 
 /* Children first, so that a run that is cut short leaves the top for the next one to notice. */
@@ -110,7 +135,14 @@ static int prepare_state(const ServerStore *store, const Plan *plan, Mount *stat
         return -1;
     if (fstat(fd, &status) < 0)
         return error_errno(err, "cannot look at '%s'", name);
-    if (geteuid() == 0 && status.st_uid != plan->host_uid && hand_over(fd, plan, 0, err) < 0)
+    bool changes_owner = geteuid() == 0 && status.st_uid != plan->host_uid;
+
+    if (changes_owner && mountpoints_are_in_use(store))
+        return error_set(
+            err, EBUSY,
+            "a copy of this server runs as the user %u; stop it, or give this one another --name",
+            status.st_uid);
+    if (changes_owner && hand_over(fd, plan, 0, err) < 0)
         return error_wrap(err, "cannot give '%s' to the user %u", name, plan->host_uid);
     state->device = status.st_dev;
     state->inode = status.st_ino;
@@ -119,6 +151,8 @@ static int prepare_state(const ServerStore *store, const Plan *plan, Mount *stat
 
 static int prepare_store(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
 {
+    if (plan->new_config && remember_config(store, plan, err) < 0)
+        return -1;
     for (size_t i = 0; i < plan->to_remember.count; i++)
         if (remember_writable(store, plan->to_remember.items[i], err) < 0)
             return -1;
@@ -135,7 +169,7 @@ int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Erro
         if (dir_ensure_path(plan->own_folders.items[i], 0700, err) < 0)
             return error_wrap(err, "mcpcage's own folder must exist in order to be hidden");
     if (prepare_store(store, plan, notifier, err) < 0)
-        return blame_store(plan->territory.store, err);
+        return err->code == EBUSY ? -1 : blame_store(plan->territory.store, err);
     return 0;
 }
 

@@ -2,6 +2,7 @@
  *
  *   STORE/servers/NAME/{home,workspace}   mounted into that server alone
  *   STORE/writable/HASH                   one for each folder that a server was ever able to write
+ *   STORE/configs.json                    the config files that have been used
  */
 #pragma once
 

@@ -273,13 +273,16 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
 {
     Run *run = context;
     const Mount *guard = NULL;
+    bool was_absent = false;
     Error err;
 
     (void)fd;
     (void)what;
-    if (keeper_read(&run->keeper, run->plan, &guard, &err) == 0) {
+    if (keeper_read(&run->keeper, run->plan, &guard, &was_absent, &err) == 0) {
+        if (was_absent && guard->role == ROLE_PROTECTED)
+            unguarded_report(run, guard->source);
         notify_text(run->notifier, NOTICE_RECORD, "reguarded",
-                    "%s was replaced from outside, and is guarded again", guard->target);
+                    "%s was replaced, and is guarded again", guard->target);
         return;
     }
     error_add_context(&err, "the server was ended");

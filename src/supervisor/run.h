@@ -58,6 +58,7 @@ typedef struct {
     time_t started_at;
     uint64_t started_ms, ended_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
+    bool is_retry;
     bool has_replied;
     bool input_ended;
     size_t last_waiting; /* Since the input ended: how many requests waited at the last look. */
@@ -93,6 +94,7 @@ json_t *journal_status(void *context);
  * Returns whether one of them undoes a guard, in which case the server must be ended. Once it has
  * been, such a file is moved aside. */
 bool unguarded_check(Run *run);
+void unguarded_report(const Run *run, const char *path);
 
 /* shed.c: gives up what the supervisor needed only for the start. */
 int shed_privileges(Error *err);

@@ -68,7 +68,8 @@ static int make_plan(Run *run, Error *err)
         (void)open_store(run, &ignored);
         return -1;
     }
-    journal_remarks(run);
+    if (!run->is_retry)
+        journal_remarks(run);
     return open_store(run, err);
 }
 

@@ -8,6 +8,10 @@
 #include "base/exit_code.h"
 #include "supervisor/run.h"
 
+enum {
+    MAX_ATTEMPTS = 4
+};
+
 static void run_clear(Run *run)
 {
     for (size_t i = 0; i < ARRAY_LEN(run->events); i++)
@@ -57,10 +61,12 @@ static void blame_limit(Run *run, Error *err)
     run->status = EXIT_SIGNAL_BASE + SIGKILL;
 }
 
-int supervise(const Policy *policy)
+/* Returns the exit status, or -1 where files changed under the start and it may be tried again. */
+static int attempt(const Policy *policy, int number)
 {
     __attribute__((cleanup(run_clear))) Run run = {
         .policy = policy,
+        .is_retry = number > 1,
         .reporter = reporter_new(policy->name, policy->verbose),
         .store = SERVER_STORE_NONE,
         .sandbox = SANDBOX_NONE,
@@ -76,6 +82,10 @@ int supervise(const Policy *policy)
     run.notifier = reporter_notifier(run.reporter);
     if (run_start(&run, &err) < 0) {
         blame_limit(&run, &err);
+        if (err.code == ESTALE && number < MAX_ATTEMPTS) {
+            notify_step(run.notifier, "starting over: %s", err.message);
+            return -1;
+        }
         reporter_error(run.reporter, "refused", &err);
         return run.status;
     }
@@ -109,4 +119,13 @@ void supervise_log_refusal(const char *store_path, const char *name, const Error
     reporter_attach_log(reporter, log);
     reporter_error(reporter, "refused", refusal);
     reporter_free(reporter);
+}
+
+int supervise(const Policy *policy)
+{
+    int status = -1;
+
+    for (int number = 1; status < 0; number++)
+        status = attempt(policy, number);
+    return status;
 }

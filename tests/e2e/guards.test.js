@@ -4,7 +4,17 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
 
-import { assertExit, BUILD, listen, needsTools, waitFor, World } from './lib/index.js';
+import {
+  assertExit,
+  BUILD,
+  listen,
+  needsPrivateMounts,
+  needsRoot,
+  needsTools,
+  withPrivateMounts,
+  waitFor,
+  World,
+} from './lib/index.js';
 
 const shell = (script) => ['sh', '-c', script];
 
@@ -250,4 +260,126 @@ test('unsafe grants are refused without --allow-unsafe, and logged with it', asy
     const result = await world.mcpcage(['explain', ...grant, '--', 'true']);
     assert.match(assertExit(result, 1).stderr, /unsafe grant/);
   }
+});
+
+test('a config file that has been used is hidden from every server', async (t) => {
+  const world = new World(t);
+  const config = world.write('work/cage.yaml', 'version: 1\n');
+  const change = ['write', config, 'version: 1\n'];
+
+  assert.equal(await world.probe(['--write', 'work'], change), 'ok');
+  const first = assertExit(await world.run(['--config', config], ['true']));
+  assert.match(first.stderr, /an earlier server could write/);
+  assert.equal(await world.probe(['--write', 'work'], change), 'EACCES');
+  assert.equal(assertExit(await world.run(['--config', config], ['true'])).stderr, '');
+});
+
+test('the default config file is hidden wherever its link leads', async (t) => {
+  const world = new World(t);
+  const config = world.write('dot/config.yaml', 'version: 1\n');
+  world.symlink('~/.config/mcpcage/config.yaml', config);
+
+  assert.equal(await world.probeBare(['read', config]), 'ok version: 1');
+  assert.equal(
+    await world.probe(['--config', '/dev/null', '--write', 'dot'], ['read', config]),
+    'EACCES',
+  );
+});
+
+test('a read grant holds inside a workspace', async (t) => {
+  const world = new World(t);
+  world.mkdir('work/fixed');
+  const act = ['write', '/workspace/fixed/a', 'x'];
+
+  assert.equal(await world.probe(['--workspace', 'work', '--read', 'work/fixed'], act), 'EROFS');
+  assert.equal(await world.probe(['--workspace', 'work'], act), 'ok');
+});
+
+test('the files that links in a guarded folder lead to are guarded too', async (t) => {
+  const world = new World(t);
+  const flags = ['--write', repository(world, 'work')];
+  const hook = world.write('work/scripts/check');
+  const token = world.write('work/dot/aws', 'secret');
+
+  assert.equal(await world.probe(flags, ['write', hook, 'x']), 'ok');
+  assert.equal(await world.probe(flags, ['read', token]), 'ok secret');
+  world.symlink('work/.git/hooks/pre-commit', '../../scripts/check');
+  world.symlink('~/.aws/credentials', token);
+  assert.equal(await world.probe(flags, ['write', hook, 'x']), 'EROFS');
+  assert.equal(await world.probe(flags, ['read', token]), 'EACCES');
+});
+
+test('a redirected repository is refused, and locking .git does not keep it so', async (t) => {
+  const world = new World(t);
+  const cwd = repository(world, 'work');
+  const redirect = 'echo ../mine > .git/commondir';
+
+  await world.run(['--write', cwd], shell(`${redirect}; chmod 0 .git`), { cwd });
+  assert.ok(!world.exists('work/.git/commondir'));
+  assertExit(await world.runBare(shell(`chmod 755 .git; ${redirect}`), { cwd }));
+  assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /remove it/);
+});
+
+test('a writable grant that is too large to search is refused', async (t) => {
+  const world = new World(t);
+  const cwd = world.mkdir('work');
+
+  assertExit(await world.runBare(shell('seq 20001 | xargs mkdir'), { cwd }));
+  assert.match(assertExit(await world.run(['--read', cwd], ['true'])).stderr, /too large/);
+  assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /too large/);
+});
+
+test('a new autostart folder is reported', async (t) => {
+  const world = new World(t);
+
+  const result = await world.run(
+    ['--write', world.mkdir('~/.config')],
+    shell('mkdir ~/.config/autostart'),
+  );
+  assert.match(assertExit(result).stderr, /autostart appeared/);
+});
+
+test('a repository that the host makes anew is anchored again', async (t) => {
+  const world = new World(t);
+  const cwd = world.mkdir('work');
+  repository(world, 'work/project');
+  const child = world.spawn(['--write', cwd], shell('echo up; read line; mv project/.git old'), {
+    cwd,
+  });
+
+  await child.readLine();
+  fs.rmSync(world.path('work/project'), { recursive: true });
+  repository(world, 'work/project');
+  await waitFor('the guard on hooks', () =>
+    world.log().some(({ message }) => /hooks was replaced/.test(message)),
+  );
+  child.closeInput('\n');
+  assert.match(assertExit(await child.wait(), 1).stderr, /busy/);
+});
+
+test('a second name for the home folder is refused', { skip: needsPrivateMounts() }, async (t) => {
+  const world = new World(t);
+  const via = withPrivateMounts(`mount --bind ${world.home} ${world.mkdir('alias')}`);
+
+  const result = await world.run(['--write', 'alias'], ['true'], { via });
+  assert.match(assertExit(result, 125).stderr, /another name for/);
+});
+
+test("root's grants work in and around other users' folders", { skip: needsRoot() }, async (t) => {
+  const world = new World(t);
+  const file = world.write('theirs/project/a', 'text');
+  repository(world, 'theirs/project/closed');
+  fs.chmodSync(world.path('theirs/project/closed'), 0o700);
+  fs.chownSync(world.path('theirs'), 54321, 54321);
+  fs.chmodSync(world.path('theirs'), 0o700);
+
+  for (const user of [[], ['--user', '54322']]) {
+    assert.equal(
+      await world.probe([...user, '--write', 'theirs/project'], ['read', file]),
+      'ok text',
+    );
+  }
+
+  const result = await world.run(['--store', 'theirs'], ['true']);
+  assert.match(assertExit(result, 125).stderr, /belongs to the user 54321/);
 });

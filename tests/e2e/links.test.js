@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
-import { assertExit, tool, World } from './lib/index.js';
+import { assertExit, needsOrdinaryUser, tool, World } from './lib/index.js';
 
 const shell = (script) => ['sh', '-c', script];
 
@@ -142,16 +142,33 @@ test('a bwrap that a server could have planted is not used', async (t) => {
   assert.ok(!world.exists(marker));
 });
 
-test('a grant that is swapped between the plan and the mount stops the start', async (t) => {
+test(
+  'a grant that is swapped between the plan and the mount stops the start',
+  { skip: needsOrdinaryUser() },
+  async (t) => {
+    const world = new World(t);
+    const data = world.mkdir('data');
+    world.write('private/a', 'hidden');
+    // The path is whole again by the time that mcpcage plans anew.
+    world.script(
+      'bin/bwrap',
+      `/bin/mv ${data} ${data}.old; /bin/ln -s private ${data}; ${tool('bwrap')} "$@"
+    /bin/rm ${data}; /bin/mv ${data}.old ${data}`,
+    );
+    const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
+
+    const result = await world.run(['--read', data], ['cat', `${data}/a`], { env });
+    assert.match(assertExit(result, 125).stderr, /is not what it was a moment ago/);
+    assert.equal(result.stdout, '');
+  },
+);
+
+test('a file that is replaced during the start only makes it start over', async (t) => {
   const world = new World(t);
-  const data = world.mkdir('data');
-  world.write('private/a', 'hidden');
-  const swap = `/bin/rmdir ${data} && /bin/ln -s private ${data}`;
-  world.script('bin/bwrap', `${swap}; exec ${tool('bwrap')} "$@"`);
+  const file = world.write('data/file', 'old');
+  const draft = world.write('data/draft', 'new');
+  world.script('bin/bwrap', `/bin/mv ${draft} ${file} 2>/dev/null; exec ${tool('bwrap')} "$@"`);
   const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
 
-  const result = await world.run(['--read', data], ['cat', `${data}/a`], { env });
-  assert.match(assertExit(result, 125).stderr, /is not what it was a moment ago/);
-  assert.equal(result.stdout, '');
-  assert.equal(world.read('data/a'), 'hidden');
+  assert.equal(await world.probe(['--read', file], ['read', file], { env }), 'ok new');
 });

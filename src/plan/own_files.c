@@ -1,0 +1,111 @@
+/* Keeps mcpcage's own store and config out of every grant. */
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/configs.h"
+#include "plan/cover.h"
+
+/* A folder that does not exist yet is made at the start where it must not be left to the server. */
+static int hide_own(Planner *planner, const char *own_path, bool will_exist, const char *why,
+                    Error *err)
+{
+    AUTO_RESOLVED Resolved path = {0};
+
+    if (!own_path)
+        return 0;
+    if (resolve_path(planner->territory, own_path, &path, err) < 0) {
+        /* Out of the caller's reach, unless a server has locked the way to it. */
+        AUTO_FREE char *area = territory_around(planner->territory, own_path);
+
+        return area ? error_wrap(err, "cannot hide %s", why) : 0;
+    }
+
+    const char *link = cover_replaceable_link(planner, &path);
+
+    if (link && !planner->policy->allow_unsafe) {
+        error_set(err, EPERM,
+                  "the way to %s goes through the link %s, which the server could replace", why,
+                  link);
+        return error_mend(err, "grant less than the folder of that link, or add --allow-unsafe");
+    }
+    if (link)
+        plan_remark(planner->plan, REMARK_UNSAFE, "the server can replace %s, the link to %s", link,
+                    why);
+    if (!path.exists) {
+        if (!(will_exist ? mounts_showing(planner->mounts, path.real) != NULL
+                         : cover_is_writable(planner, path.real)))
+            return 0;
+        strlist_add_once(&planner->plan->own_folders, path.real);
+        path.status.st_mode = S_IFDIR;
+    }
+    return cover_hide(planner, &path, HIDE_OWN, why, err);
+}
+
+/* Notes a config file that the store has not seen. Until now it has not been hidden from anyone. */
+static int note_config(Planner *planner, const StrList *known, Error *err)
+{
+    AUTO_RESOLVED Resolved file = {0};
+
+    if (resolve_path(planner->territory, planner->policy->config_file, &file, err) < 0)
+        return -1;
+    if (!file.exists || !S_ISREG(file.status.st_mode))
+        return 0; /* A pipe, or /dev/null. */
+    if (file.planted) {
+        error_set(err, EPERM,
+                  "the way to the config file goes through the link %s, and a server could have "
+                  "planted it",
+                  file.planted);
+        return error_mend(err, "name %s itself with --config if you do mean it", file.real);
+    }
+    if (strlist_has(known, file.real))
+        return 0;
+
+    AUTO_FREE char *area =
+        territory_around(&(Territory){.store = planner->territory->store}, file.real);
+
+    if (area)
+        plan_remark(planner->plan, REMARK_WARNING,
+                    "an earlier server could write %s, so check that it says what you mean; from "
+                    "now on it is hidden from every server",
+                    file.real);
+    planner->plan->new_config = xstrdup(file.real);
+    return 0;
+}
+
+static int hide_other_configs(Planner *planner, const StrList *known, Error *err)
+{
+    for (size_t i = 0; i < known->count; i++) {
+        AUTO_RESOLVED Resolved file = {0};
+
+        if (!mounts_showing(planner->mounts, known->items[i]))
+            continue;
+        if (resolve_path(planner->territory, known->items[i], &file, err) < 0)
+            return error_wrap(err, "cannot hide a config file of mcpcage");
+        if (file.exists &&
+            cover_hide(planner, &file, HIDE_UNLESS_NAMED, "a config file of mcpcage", err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int plan_own_files(Planner *planner, Error *err)
+{
+    const Policy *policy = planner->policy;
+    AUTO_FREE char *default_config = path_join(policy->config_folder, "config.yaml");
+    AUTO_STRLIST StrList known = {0};
+
+    configs_read(planner->territory->store, &known);
+    if (policy->config_file && note_config(planner, &known, err) < 0)
+        return -1;
+    if (hide_own(planner, policy->store, true, "mcpcage's store", err) < 0 ||
+        hide_own(planner, policy->default_store, false, "mcpcage's store", err) < 0 ||
+        hide_own(planner, policy->config_folder, false, "mcpcage's config", err) < 0 ||
+        hide_other_configs(planner, &known, err) < 0)
+        return -1;
+    /* It may be a link out of that folder. */
+    if (access(default_config, F_OK) == 0 &&
+        hide_own(planner, default_config, false, "mcpcage's config", err) < 0)
+        return -1;
+    return hide_own(planner, policy->config_file, false, "mcpcage's config", err);
+}
