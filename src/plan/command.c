@@ -87,6 +87,9 @@ int plan_command(Planner *planner, Error *err)
     if (program_find(&query, &program, err) < 0) {
         if (err->code == ENOENT || err->code == EACCES)
             planner->failure_status = err->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        if (err->code == ENOENT && strchr(policy->command, ' ') && !policy->args.count)
+            error_mend(err, "no shell splits the command: give each argument as a word of its own, "
+                            "or under `args` in the config file");
         return -1;
     }
     adopt_program(planner, &program);
