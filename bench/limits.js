@@ -32,7 +32,8 @@ async function withHog(enforcement, flags, body) {
 }
 
 function rate(enforcement, flags, act, seconds) {
-  return withHog(enforcement, [...LIFTED, ...flags], async (session) => {
+  return withHog(enforcement, [...LIFTED, '--nice', '0', ...flags], async (session) => {
+    await sleep(2000); // The hard case is a burst that meets an idle watchdog.
     const done = await session.act(act, 1024, seconds);
     return done.figure / done.seconds;
   });

@@ -13,6 +13,7 @@
 
 enum {
     AFTER_ALARM_US = 20 * 1000,
+    AFTER_ROUSING_US = 10 * 1000,
     FRESH_US = 100 * 1000
 };
 
@@ -249,6 +250,13 @@ void limiter_begin_throttling(Limiter *limiter)
                     "limits.nice holds only among the server's own processes: %s", err.message);
     watchdog_begin_throttling(limiter->watchdog);
     if (schedule(limiter, UNLIMITED) < 0)
+        out_of_memory();
+}
+
+void limiter_expect_work(Limiter *limiter)
+{
+    if (limiter->watchdog && !limiter->verdict.key && watchdog_rouse(limiter->watchdog) &&
+        schedule(limiter, AFTER_ROUSING_US) < 0)
         out_of_memory();
 }
 

@@ -49,6 +49,10 @@ int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *
 /* Starts the CPU and disk caps. Further calls do nothing. */
 void limiter_begin_throttling(Limiter *limiter);
 
+/* The server is about to get busy, so the watchdog must not be dozing. Cheap enough to call for
+ * every message. */
+void limiter_expect_work(Limiter *limiter);
+
 /* Ends a pause and makes no more, so that a server that is told to exit can. The kernel's caps and
  * the limits on memory and pids stay. Only for when the tree's death is already on a timer. */
 void limiter_end_pauses(Limiter *limiter);

@@ -233,6 +233,14 @@ static void on_client_gone(evutil_socket_t fd, short what, void *context)
     (void)event_base_loopexit(run->loop, &patience);
 }
 
+static void on_client_wrote(void *context)
+{
+    const Run *run = context;
+
+    if (!run->is_over)
+        limiter_expect_work(run->limiter);
+}
+
 static void on_first_reply(void *context)
 {
     Run *run = context;
@@ -351,6 +359,7 @@ static void on_limit_struck(void *context, const Verdict *verdict)
 RelayCallbacks lifecycle_relay_callbacks(Run *run)
 {
     return (RelayCallbacks){
+        .client_wrote = on_client_wrote,
         .first_reply = on_first_reply,
         .input_ended = on_input_ended,
         .all_answered = let_linger,

@@ -170,6 +170,9 @@ static void tell_supervisor(Relay *relay, uint64_t now)
     if (is_news(relay, &relay->told.long_id, session_untracked(session) > 0))
         notify_text(&relay->notifier, NOTICE_WARNING, "untimed-request",
                     "a request whose id is longer than %d bytes has no timeout", TOKEN_MAX);
+    if (relay->input.has_news && calls->client_wrote)
+        calls->client_wrote(calls->context);
+    relay->input.has_news = false;
     if (is_news(relay, &relay->told.first_reply, session_has_replied(session)) &&
         calls->first_reply)
         calls->first_reply(calls->context);

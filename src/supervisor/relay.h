@@ -16,8 +16,9 @@
 
 typedef struct Relay Relay;
 
-/* Each is called at most once, and none after relay_finish. Any may be NULL. */
+/* Each but client_wrote is called at most once, and none after relay_finish. Any may be NULL. */
 typedef struct {
+    void (*client_wrote)(void *context);
     void (*first_reply)(void *context);
 
     /* The client will write no more. This is noticed even while back-pressure holds some of its

@@ -53,6 +53,7 @@ static size_t read_chunk(RelayInput *input, uint64_t now)
 {
     size_t size = port_read(&input->client, input->chunk, sizeof input->chunk);
 
+    input->has_news = input->has_news || size > 0;
     for (size_t done = 0; done < size;) {
         const char *start = input->chunk + done;
         const char *newline = memchr(start, '\n', size - done);

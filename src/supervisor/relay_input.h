@@ -17,6 +17,7 @@ typedef struct {
     bool is_mid_line;
     bool is_shedding;
     uint64_t shed_since;
+    bool has_news;  /* Bytes have been read since this was last cleared. */
     bool has_ended; /* The client will write no more. */
     char chunk[PORT_CHUNK];
 } RelayInput;

@@ -9,6 +9,11 @@ enum {
     REST_PER_COST = 8
 };
 
+bool pace_is_brisk(const Pace *pace)
+{
+    return pace->period_us <= BUSY_PERIOD_US + BUSY_PERIOD_US / 4;
+}
+
 uint64_t pace_next_us(Pace *pace, const PaceNeeds *needs)
 {
     uint64_t slower = pace->period_us + pace->period_us / 4;

@@ -16,4 +16,5 @@ typedef struct {
     uint64_t cost_us;     /* Of the last look. */
 } PaceNeeds;
 
+bool pace_is_brisk(const Pace *pace);
 uint64_t pace_next_us(Pace *pace, const PaceNeeds *needs);

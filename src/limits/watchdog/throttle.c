@@ -87,7 +87,7 @@ static ThrottleOrder judge_pause(Throttle *throttle, const Spending *spent, doub
     if (had_settled && is_defiant(throttle, spent, threads))
         return THROTTLE_DEFIED;
     if (throttle->paused_for >= throttle->ceiling) {
-        throttle->ceiling = MIN(2 * throttle->ceiling, LAST_CEILING);
+        throttle->ceiling = MIN(4 * throttle->ceiling, LAST_CEILING);
         for (size_t i = 0; i < RATE_COUNT; i++)
             throttle->buckets[i].owed = 0;
     } else if (most_owing(throttle)->owed >= SHORTEST_RUN) {

@@ -4,7 +4,7 @@
  * alone pauses nothing, so a server that wrote a large file and is done goes on answering. But what
  * it spends while in debt costs four times its time in pauses, until the debt is paid.
  *
- * A pause has a ceiling, which starts at 2 s and doubles only while the tree keeps reaching it. */
+ * A pause has a ceiling, which starts at 2 s and rises only while the tree keeps reaching it. */
 #pragma once
 
 #include "limits/limit.h"

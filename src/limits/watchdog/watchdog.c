@@ -15,9 +15,8 @@
 #include "limits/watchdog/throttle.h"
 
 enum {
-    IDLE_GUARDING_US = 250 * 1000,   /* The longest rests: with memory or pids to guard, */
-    IDLE_THROTTLING_US = 500 * 1000, /* with only rates, */
-    IDLE_MEASURING_US = 1000 * 1000, /* and with nothing. */
+    IDLE_GUARDING_US = 250 * 1000,
+    IDLE_MEASURING_US = 1000 * 1000,
     LONGEST_BLINDNESS_US = 3 * 1000 * 1000
 };
 
@@ -235,15 +234,25 @@ bool watchdog_patrol(Watchdog *dog, Verdict *ret)
     return find_excess(dog, ret) || (dog->is_throttling && hold_rates(dog, ret));
 }
 
+static bool is_on_guard(const Watchdog *dog)
+{
+    return guards_memory(dog) || guards(dog, LIMIT_PIDS) || dog->is_throttling;
+}
+
+bool watchdog_rouse(Watchdog *dog)
+{
+    if (!is_on_guard(dog) || dog->throttle.is_paused || pace_is_brisk(&dog->pace))
+        return false;
+    dog->needs.is_busy = true;
+    return true;
+}
+
 uint64_t watchdog_rest_us(Watchdog *dog)
 {
     PaceNeeds needs = dog->needs;
 
-    if (guards_memory(dog) || guards(dog, LIMIT_PIDS))
-        needs.longest_us = IDLE_GUARDING_US;
-    else if (dog->is_throttling)
-        needs.longest_us = IDLE_THROTTLING_US;
-    else
+    needs.longest_us = IDLE_GUARDING_US;
+    if (!is_on_guard(dog))
         needs = (PaceNeeds){.longest_us = IDLE_MEASURING_US, .deadline_us = UNLIMITED};
     if (dog->is_throttling)
         needs.deadline_us = MIN(needs.deadline_us, throttle_patience_us(&dog->throttle));

@@ -32,6 +32,9 @@ bool watchdog_patrol(Watchdog *watchdog, Verdict *ret);
 /* The time until the next patrol. */
 uint64_t watchdog_rest_us(Watchdog *watchdog);
 
+/* Goes to the pace for a busy tree. Returns whether the next patrol should be brought forward. */
+bool watchdog_rouse(Watchdog *watchdog);
+
 void watchdog_begin_throttling(Watchdog *watchdog);
 void watchdog_end_pauses(Watchdog *watchdog);
 void watchdog_free(Watchdog *watchdog);
