@@ -174,3 +174,17 @@ test(
     assert.ok(result.stderr.includes(`--read ${world.path('~/other')}`), result.stderr);
   },
 );
+
+test('uvx works under a grant of the home, and writes nothing to it', NEEDS_UV, async (t) => {
+  const world = await worldWithUv(t);
+  const data = world.mkdir('~/.local/share');
+  const flags = [...NO_DOWNLOADS, '--env', 'UV_DEFAULT_INDEX', '--read', world.home];
+  const command = ['uvx', 'report', world.write('~/notes')];
+  assert.equal(assertExit(await world.run(flags, command)).stdout, 'seen\n');
+  assert.deepEqual(fs.readdirSync(data), []);
+
+  // Now as for someone who has used uv before.
+  await installPython(world, managed);
+  await uv(world, 'tool', 'install', '--managed-python', 'report');
+  assert.equal(assertExit(await world.run(flags, command)).stdout, 'seen\n');
+});

@@ -18,8 +18,18 @@ enum {
 
 static const char *const PROJECT_FILE[] = {"pyproject.toml", NULL};
 
+static bool is_writable(const Finder *finder, const char *real)
+{
+    const StrList *writable = &finder->query->territory->writable;
+
+    for (size_t i = 0; i < writable->count; i++)
+        if (path_is_within(real, writable->items[i]))
+            return true;
+    return false;
+}
+
 /* Each Python is shown alone, so that uv can still add one of its own in the server's home. */
-static void show_managed_pythons(Finder *finder)
+static bool show_managed_pythons(Finder *finder)
 {
     AUTO_FREE char *data = place_from_variable(finder->query, "XDG_DATA_HOME", ".local/share");
     AUTO_FREE char *usual = path_join(finder->query->home, ".local/share/uv/python");
@@ -38,6 +48,21 @@ static void show_managed_pythons(Finder *finder)
     }
     if (shown > 0 && !text_equal(folder, usual))
         strlist_addf(&finder->program.env, "UV_PYTHON_INSTALL_DIR=%s", folder);
+    return shown > 0;
+}
+
+/* A read grant of the home covers uv's data folder, where even uvx writes. ~/.cache stays the
+ * server's own. */
+static void move_data_if_read_only(Finder *finder, bool has_pythons)
+{
+    const char *home = finder->query->home;
+    AUTO_FREE char *data = path_join(home, ".local/share/uv");
+
+    if (!finder_is_granted(finder, data) || is_writable(finder, data))
+        return;
+    strlist_addf(&finder->program.env, "UV_TOOL_DIR=%s/.cache/uv-tools", home);
+    if (!has_pythons)
+        strlist_addf(&finder->program.env, "UV_PYTHON_INSTALL_DIR=%s/.cache/uv-python", home);
 }
 
 void uv_show_needs(Finder *finder, const Found *binary)
@@ -49,18 +74,8 @@ void uv_show_needs(Finder *finder, const Found *binary)
         return;
     if (!text_equal(uv, binary->path.real))
         executable_show_optional(finder, binary, uv);
-    show_managed_pythons(finder);
+    move_data_if_read_only(finder, show_managed_pythons(finder));
     executable_show_helper(finder, "python3");
-}
-
-static bool is_writable(const Finder *finder, const char *real)
-{
-    const StrList *writable = &finder->query->territory->writable;
-
-    for (size_t i = 0; i < writable->count; i++)
-        if (path_is_within(real, writable->items[i]))
-            return true;
-    return false;
 }
 
 /* The members of a workspace share the lock file and the environment at its top. */

@@ -264,6 +264,22 @@ static void a_binary_cannot_name_other_files(void **state)
     }
 }
 
+static void uv_keeps_its_data_out_of_a_read_only_home(void **state)
+{
+    (void)state;
+    put_binary("~/.local/bin/uvx");
+    grant_read("~");
+    find("~/.local/bin/uvx server");
+    assert_contains(variables(), "UV_TOOL_DIR=~/.cache/uv-tools");
+    assert_contains(variables(), "UV_PYTHON_INSTALL_DIR=~/.cache/uv-python");
+    put_python("~/.local/share/uv/python/cpython-3-linux-gnu");
+    find("~/.local/bin/uvx server");
+    assert_string_equal(variables(), "UV_TOOL_DIR=~/.cache/uv-tools");
+    grant_write("~/.local/share/uv");
+    find("~/.local/bin/uvx server");
+    assert_string_equal(variables(), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +298,7 @@ int main(void)
         HOME_TEST(uvx_gets_uv_and_its_pythons),
         HOME_TEST(a_binary_gets_its_loader_and_libraries),
         HOME_TEST(a_binary_cannot_name_other_files),
+        HOME_TEST(uv_keeps_its_data_out_of_a_read_only_home),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
