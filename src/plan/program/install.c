@@ -24,6 +24,12 @@ static const char *const PROGRAM_ENTRIES[] = {
     NULL,
 };
 
+/* The same for an application, whose `conf` and `ssl` may well hold its keys. */
+static const char *const APPLICATION_ENTRIES[] = {"bin", "lib", "lib64", "libexec", "share", NULL};
+
+/* Where `npm config --global` and `conda env config vars` keep tokens. */
+static const char *const SETTINGS_FILES[] = {"etc/npmrc", "conda-meta/state", NULL};
+
 /* What else installers put there. */
 static const char *const OTHER_ENTRIES[] = {
     "include",
@@ -137,6 +143,9 @@ static bool holds_only_software(const char *prefix)
 {
     AUTO_STRLIST StrList entries = {0};
 
+    for (const char *const *file = SETTINGS_FILES; *file; file++)
+        if (place_has(prefix, *file))
+            return false;
     place_list(prefix, "*", DT_UNKNOWN, &entries);
     for (size_t i = 0; i < entries.count; i++) {
         const char *name = path_name(entries.items[i]);
@@ -194,7 +203,6 @@ bool install_show_runtime(Finder *finder, const Found *found)
 
 bool install_show_application(Finder *finder, const Found *file, bool is_command)
 {
-    static const char *const beside_bin[] = {"lib", "lib64", "libexec", "share", NULL};
     const char *in_opt = path_below(file->path.real, "/opt");
     AUTO_FREE char *folder = path_parent(file->path.real);
     AUTO_FOUND Found prefix = {0};
@@ -214,10 +222,11 @@ bool install_show_application(Finder *finder, const Found *file, bool is_command
 
     bool has_more = false;
 
-    for (const char *const *entry = beside_bin; *entry; entry++)
+    for (const char *const *entry = APPLICATION_ENTRIES + 1; *entry; entry++)
         has_more = has_more || place_has(folder, *entry);
     if (!has_more || !finder_try(finder, file, folder, &prefix))
         return false;
-    install_show_prefix(finder, &prefix, "its install");
+    for (const char *const *entry = APPLICATION_ENTRIES; *entry; entry++)
+        show_entry(finder, &prefix, *entry, "its install");
     return true;
 }

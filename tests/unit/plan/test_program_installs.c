@@ -99,7 +99,9 @@ static void an_application_gets_its_program_folders(void **state)
     (void)state;
     put_binary("~/tool/bin/server");
     put_file("~/tool/share/data", "");
-    assert_shows("~/tool/bin/server", "~/tool");
+    put_file("~/tool/ssl/server.key", "");
+    put_file("~/tool/etc/settings", "");
+    assert_shows("~/tool/bin/server", "~/tool/bin ~/tool/share");
     put_file("~/tool/notes.txt", "");
     assert_shows("~/tool/bin/server", "~/tool/bin ~/tool/share");
 }
@@ -280,6 +282,17 @@ static void uv_keeps_its_data_out_of_a_read_only_home(void **state)
     assert_string_equal(variables(), "");
 }
 
+static void the_tokens_in_a_runtime_stay_out(void **state)
+{
+    (void)state;
+    put_node(NVM);
+    put_file(NVM "/etc/npmrc", "token");
+    assert_shows(NVM "/bin/npx", NVM "/bin " NVM "/lib");
+    put_python("~/conda/envs/work");
+    put_file("~/conda/envs/work/conda-meta/state", "token");
+    assert_shows("~/conda/envs/work/bin/python3", "~/conda/envs/work/bin ~/conda/envs/work/lib");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +312,7 @@ int main(void)
         HOME_TEST(a_binary_gets_its_loader_and_libraries),
         HOME_TEST(a_binary_cannot_name_other_files),
         HOME_TEST(uv_keeps_its_data_out_of_a_read_only_home),
+        HOME_TEST(the_tokens_in_a_runtime_stay_out),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
