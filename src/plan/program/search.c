@@ -45,7 +45,19 @@ static int reach_program(Finder *finder, const Found *from, const char *path, Fo
 {
     if (shim_is_at(path))
         return shim_resolve(finder, from, path, ret, err);
-    return finder_reach(finder, from, path, ret, err);
+    if (finder_reach(finder, from, path, ret, err) < 0)
+        return -1;
+
+    /* People link a shim into /usr/local/bin for a client whose PATH is short. */
+    AUTO_FREE char *shim = shim_behind_links(ret);
+
+    if (!shim)
+        return 0;
+
+    AUTO_FOUND Found way = *ret;
+
+    *ret = (Found){0};
+    return shim_resolve(finder, &way, shim, ret, err);
 }
 
 static int search_folders(Finder *finder, const Found *from, const char *name,

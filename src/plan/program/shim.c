@@ -37,6 +37,19 @@ bool shim_is_at(const char *path)
     return manager_of(path) != MANAGER_NONE;
 }
 
+char *shim_behind_links(const Found *program)
+{
+    const Links *links = &program->path.links;
+
+    for (size_t i = 0; links->count > 0 && i <= links->count; i++) {
+        const char *path = i < links->count ? links->items[i].path : program->path.real;
+
+        if (shim_is_at(path))
+            return xstrdup(path);
+    }
+    return NULL;
+}
+
 bool shim_word_is_safe(const char *word)
 {
     return *word && word[0] != '.' && !strpbrk(word, "/*?[\\");

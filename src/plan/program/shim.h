@@ -6,6 +6,9 @@
 
 bool shim_is_at(const char *path);
 
+/* The path of the shim that a program's links lead to or through, or NULL. */
+char *shim_behind_links(const Found *program);
+
 /* Leaves `ret` empty if the settings choose the system's tool, or none. */
 int shim_resolve(Finder *finder, const Found *from, const char *path, Found *ret, Error *err);
 

@@ -110,6 +110,35 @@ static void volta_reads_its_json(void **state)
     assert_shows("npx", "~/.volta/tools/image/node/18.0.0");
 }
 
+static void a_link_to_a_shim_is_a_shim(void **state)
+{
+    (void)state;
+    put_pyenv();
+    put_link("~/bin/python", "~/.pyenv/shims/python3");
+    assert_runs("~/bin/python", "~/.pyenv/versions/3.12.0/bin/python3");
+    put_node("~/.volta/tools/image/node/20.0.0");
+    put_binary("~/.volta/bin/volta-shim");
+    put_link("~/.volta/bin/npx", "volta-shim");
+    put_file("~/.volta/tools/user/platform.json", "{\"node\":{\"runtime\":\"20.0.0\"}}");
+    put_link("~/bin/npx", "~/.volta/bin/npx");
+    assert_shows("~/bin/npx", "~/.volta/tools/image/node/20.0.0");
+}
+
+static void voltas_own_npm_runs_on_its_node(void **state)
+{
+    (void)state;
+    put_node("~/.volta/tools/image/node/20.0.0");
+    put_file("~/.volta/tools/image/npm/11.0.0/package.json", "{}");
+    put_script("~/.volta/tools/image/npm/11.0.0/bin/npx",
+               "#!/bin/sh\nnode \"$basedir/npx-cli.js\" \"$@\"\n");
+    put_binary("~/.volta/bin/volta-shim");
+    put_link("~/.volta/bin/npx", "volta-shim");
+    put_file("~/.volta/tools/user/platform.json",
+             "{\"node\":{\"runtime\":\"20.0.0\",\"npm\":\"11.0.0\"}}");
+    assert_shows("~/.volta/bin/npx",
+                 "~/.volta/tools/image/node/20.0.0 ~/.volta/tools/image/npm/11.0.0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +148,8 @@ int main(void)
         HOME_TEST(asdf_reads_tool_versions),
         HOME_TEST(mise_reads_its_toml),
         HOME_TEST(volta_reads_its_json),
+        HOME_TEST(a_link_to_a_shim_is_a_shim),
+        HOME_TEST(voltas_own_npm_runs_on_its_node),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
