@@ -49,7 +49,8 @@ static int show_binary(Finder *finder, const Found *file, const FileHead *head, 
 }
 
 /* A shebang can name any file. A script passes for an interpreter only as part of an install, or
- * beside what is shown anyway, since it may be a private one that holds secrets. */
+ * beside what is shown anyway, or under a runtime's name, since it may be a private one that holds
+ * secrets. */
 static int show_script(Finder *finder, const Found *file, const Shebang *shebang, bool is_command,
                        Error *err)
 {
@@ -65,7 +66,7 @@ static int show_script(Finder *finder, const Found *file, const Shebang *shebang
     }
     if (python_show_environment(finder, file) || install_show_runtime(finder, file) ||
         node_show_package(finder, file) || finder_shows(finder, real) ||
-        finder_is_granted(finder, real))
+        finder_is_granted(finder, real) || language_of(path_name(real)) != LANGUAGE_OTHER)
         return 0;
     error_set(err, EPERM, "%s is a script outside any install", real);
     return error_mend(err, "if you do mean it, add --read %s", real);

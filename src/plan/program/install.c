@@ -98,9 +98,8 @@ static bool is_runtime_prefix(const char *prefix)
     return has_python_library(prefix);
 }
 
-static char *runtime_around(const Finder *finder, const Found *found)
+static char *runtime_around(const Finder *finder, const char *real, bool is_folder)
 {
-    const char *real = found->path.real;
     const char *cellar = strstr(real, "/Cellar/"); /* Homebrew's packages need one another. */
     AUTO_FREE char *prefix =
         cellar && cellar != real ? xstrndup(real, (size_t)(cellar - real)) : xstrdup(real);
@@ -108,8 +107,8 @@ static char *runtime_around(const Finder *finder, const Found *found)
     do {
         const char *rest = path_below(real, prefix);
 
-        if ((*rest ? is_program_entry(rest) : found_is_folder(found)) &&
-            is_runtime_prefix(prefix) && !place_is_shared(finder->query, prefix))
+        if ((*rest ? is_program_entry(rest) : is_folder) && is_runtime_prefix(prefix) &&
+            !place_is_shared(finder->query, prefix))
             return TAKE_PTR(prefix);
     } while (place_go_up(&prefix));
     return NULL;
@@ -134,7 +133,7 @@ bool install_is_runtime(const Finder *finder, const Found *found)
         text_is_one_of(path_name(found->path.real), one_file))
         return true;
 
-    AUTO_FREE char *prefix = runtime_around(finder, found);
+    AUTO_FREE char *prefix = runtime_around(finder, found->path.real, found_is_folder(found));
 
     return prefix && !has_planted_layout(finder, prefix);
 }
@@ -183,21 +182,41 @@ void install_show_prefix(Finder *finder, const Found *prefix, const char *reason
         show_entry(finder, prefix, *entry, reason);
 }
 
+static void show_runtime_at(Finder *finder, const Found *from, const char *path)
+{
+    AUTO_FOUND Found prefix = {0};
+
+    if (finder_first_visit(finder, "runtime", path) && finder_try(finder, from, path, &prefix))
+        install_show_prefix(finder, &prefix, "its runtime");
+}
+
+/* An install may have its own packages, and only a link to the system's binary. */
+static void show_runtimes_on_way(Finder *finder, const Found *found)
+{
+    for (size_t i = 0; i < found->path.links.count; i++) {
+        const char *link = found->path.links.items[i].path;
+        AUTO_FREE char *path = system_covers(link) ? NULL : runtime_around(finder, link, false);
+
+        if (path)
+            show_runtime_at(finder, found, path);
+    }
+}
+
 bool install_show_runtime(Finder *finder, const Found *found)
 {
-    if (system_covers(found->path.real))
+    if (system_covers(found->path.real)) {
+        show_runtimes_on_way(finder, found);
         return true;
+    }
 
-    AUTO_FREE char *path = runtime_around(finder, found);
-    AUTO_FOUND Found prefix = {0};
+    AUTO_FREE char *path = runtime_around(finder, found->path.real, found_is_folder(found));
 
     if (!path)
         return false;
     if (text_equal(path, found->path.real))
         install_show_prefix(finder, found, "its runtime"); /* With the links on the way to it. */
-    else if (finder_first_visit(finder, "runtime", path) &&
-             finder_try(finder, found, path, &prefix))
-        install_show_prefix(finder, &prefix, "its runtime");
+    else
+        show_runtime_at(finder, found, path);
     return true;
 }
 

@@ -293,6 +293,17 @@ static void the_tokens_in_a_runtime_stay_out(void **state)
     assert_shows("~/conda/envs/work/bin/python3", "~/conda/envs/work/bin ~/conda/envs/work/lib");
 }
 
+static void a_runtime_may_stand_for_the_systems(void **state)
+{
+    (void)state;
+    put_folder(NVM "/lib/node_modules");
+    put_link(NVM "/bin/node", "/bin/true");
+    assert_shows(NVM "/bin/node", NVM);
+    put_script("~/x/bin/node", "#!/bin/sh\nexec /bin/true\n");
+    put_script("~/x/bin/npx", "#!/usr/bin/env node\n");
+    assert_shows("~/x/bin/npx", "~/x/bin/node ~/x/bin/npx");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,6 +324,7 @@ int main(void)
         HOME_TEST(a_binary_cannot_name_other_files),
         HOME_TEST(uv_keeps_its_data_out_of_a_read_only_home),
         HOME_TEST(the_tokens_in_a_runtime_stay_out),
+        HOME_TEST(a_runtime_may_stand_for_the_systems),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
