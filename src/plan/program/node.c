@@ -205,6 +205,21 @@ bool node_show_package(Finder *finder, const Found *file)
     return path != NULL;
 }
 
+bool node_is_build_stub(Finder *finder, const char *manifest, Found *ret)
+{
+    static const char *const outputs[] = {"build", "dist", "out", NULL};
+    AUTO_FREE char *folder = path_parent(manifest);
+    AUTO_FREE char *parent = path_parent(folder);
+
+    if (!text_is_one_of(path_name(folder), outputs) && !text_is_one_of(path_name(parent), outputs))
+        return false;
+
+    AUTO_FREE char *text = finder_read(finder, NULL, manifest, ret);
+    AUTO_JSON json_t *object = text ? json_loads(text, 0, NULL) : NULL;
+
+    return json_object_size(object) == 1 && json_object_get(object, "type");
+}
+
 void node_follow_launcher(Finder *finder, const Found *script)
 {
     static const char opening[] = "\"$basedir/";

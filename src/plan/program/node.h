@@ -11,5 +11,9 @@ bool node_show_package(Finder *finder, const Found *file);
  * are linked into them. */
 void node_show_modules(Finder *finder, const Found *start);
 
+/* Whether a package.json only tells Node how to read the build output around it, and so marks no
+ * project. Sets `ret` to the file if it was read. */
+bool node_is_build_stub(Finder *finder, const char *manifest, Found *ret);
+
 /* If a shell script is one of the launchers that pnpm writes, shows what it launches. */
 void node_follow_launcher(Finder *finder, const Found *script);

@@ -15,14 +15,27 @@ enum {
     MAX_SIBLINGS = 32
 };
 
+static char *find_marker(Finder *finder, const char *start, Language language, Found *passed)
+{
+    AUTO_FREE char *path = place_find_marker(finder->query, start, language_markers(language));
+
+    if (!path || !node_is_build_stub(finder, path, passed))
+        return TAKE_PTR(path);
+
+    AUTO_FREE char *folder = path_parent(path);
+    AUTO_FREE char *parent = path_parent(folder);
+
+    return place_find_marker(finder->query, parent, language_markers(language)) ?: TAKE_PTR(path);
+}
+
 bool script_show_project(Finder *finder, const Found *from, const char *start, Language language,
                          Found *ret)
 {
-    AUTO_FREE char *marker_path =
-        place_find_marker(finder->query, start, language_markers(language));
+    AUTO_FOUND Found passed = {0};
+    AUTO_FREE char *marker_path = find_marker(finder, start, language, &passed);
     AUTO_FOUND Found marker = {0};
 
-    if (!marker_path || !finder_try(finder, NULL, marker_path, &marker))
+    if (!marker_path || !finder_try(finder, &passed, marker_path, &marker))
         return false;
 
     AUTO_FREE char *folder = path_parent(marker_path);

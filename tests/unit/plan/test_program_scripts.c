@@ -212,6 +212,20 @@ static void compiled_servers_get_their_build(void **state)
     assert_shows("dotnet ~/n/server.dll", "~/n");
 }
 
+static void a_stub_in_the_build_output_marks_no_project(void **state)
+{
+    (void)state;
+    put_file("~/p/package.json", "{}");
+    put_file("~/p/dist/esm/package.json", "{\"type\": \"module\"}");
+    put_file("~/p/dist/esm/s.js", "");
+    put_file("~/p/tools/package.json", "{\"type\": \"module\"}");
+    put_file("~/p/tools/s.js", "");
+    assert_shows("node ~/p/dist/esm/s.js", "~/p");
+    assert_shows("node ~/p/tools/s.js", "~/p/tools");
+    remember_writable("~/p/dist/esm/package.json");
+    assert_shows("node ~/p/dist/esm/s.js", "~/p/dist/esm/package.json ~/p/dist/esm/s.js");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +238,7 @@ int main(void)
         HOME_TEST(npm_link_is_followed),
         HOME_TEST(uv_runs_a_project_without_writing_to_it),
         HOME_TEST(compiled_servers_get_their_build),
+        HOME_TEST(a_stub_in_the_build_output_marks_no_project),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
