@@ -67,6 +67,14 @@ test("nvm's npx works with its folder not on PATH", { skip: needsTools('npm') },
   await assertRunsAlone(world, [command], { secret: '~/.nvm/alias/default' });
 });
 
+test('a wrapper script starts the Node and the project that it names', async (t) => {
+  const world = new World(t);
+  await installNode(world, '~/.nvm/versions/node/v20');
+  writePackage(world, '~/code/server');
+  const start = 'exec "$HOME/.nvm/versions/node/v20/bin/node" ~/code/server/index.js "$@"';
+  await assertRunsAlone(world, [world.script('~/bin/start', start)], { secret: '~/bin/other' });
+});
+
 test("volta's shim is replaced by its tool", async (t) => {
   const world = new World(t);
   const node = await installNode(world, '~/.volta/tools/image/node/20.0.0');

@@ -8,6 +8,7 @@
 #include "plan/program/places.h"
 #include "plan/program/script.h"
 #include "plan/program/uv.h"
+#include "plan/program/wrapper.h"
 
 /* Sets `ret` to what the user named, or leaves it empty if that does not exist. */
 static int reach_named(Finder *finder, const char *start, const char *name, Found *ret, Error *err)
@@ -85,6 +86,8 @@ static int show_script(Finder *finder, const char *start, const Operand *operand
     } else if (is_script(&script, operand)) {
         script_show(finder, &script, operand->language, false);
         finder_show(finder, &script, "the script", false);
+        if (operand->language == LANGUAGE_SHELL)
+            wrapper_follow(finder, &script);
     } else {
         if (!operand->is_doubtful && found_is_file(&script))
             finder_leave_out(finder, script.path.real, "it does not look like a script");

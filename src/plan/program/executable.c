@@ -13,6 +13,7 @@
 #include "plan/program/search.h"
 #include "plan/program/shebang.h"
 #include "plan/program/uv.h"
+#include "plan/program/wrapper.h"
 #include "plan/system.h"
 
 enum {
@@ -162,10 +163,11 @@ static int follow(Finder *finder, const Found *file, int depth, Error *err)
     finder_show(finder, file, reason, false);
     if (follow_interpreter(finder, file, shebang.interpreter, false, depth, err) < 0)
         return -1;
-    if (shebang.next)
-        return follow_interpreter(finder, file, shebang.next, true, depth, err);
-    if (language_of(path_name(shebang.interpreter)) == LANGUAGE_SHELL)
-        node_follow_launcher(finder, file);
+    if (shebang.next && follow_interpreter(finder, file, shebang.next, true, depth, err) < 0)
+        return -1;
+    if (language_of(path_name(shebang.next ?: shebang.interpreter)) == LANGUAGE_SHELL &&
+        !node_follow_launcher(finder, file))
+        wrapper_follow(finder, file);
     return 0;
 }
 
@@ -180,13 +182,13 @@ static void warn_if_refused(Finder *finder, const Error *err)
         finder_warn(finder, "left out of the program: %s; %s", err->message, err->mend);
 }
 
-void executable_show_helper(Finder *finder, const char *name)
+void executable_show_helper(Finder *finder, const Found *from, const char *name)
 {
     AUTO_FOUND Found helper = {0};
     Error err = {0};
 
     if (finder_first_visit(finder, "helper", name) &&
-        (search_program(finder, NULL, name, &helper, &err) < 0 ||
+        (search_program(finder, from, name, &helper, &err) < 0 ||
          follow(finder, &helper, 1, &err) < 0))
         warn_if_refused(finder, &err);
 }

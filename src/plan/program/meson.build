@@ -17,4 +17,5 @@ program_sources = files(
   'shim_mise.c',
   'shim_volta.c',
   'uv.c',
+  'wrapper.c',
 )

@@ -220,7 +220,7 @@ bool node_is_build_stub(Finder *finder, const char *manifest, Found *ret)
     return json_object_size(object) == 1 && json_object_get(object, "type");
 }
 
-void node_follow_launcher(Finder *finder, const Found *script)
+bool node_follow_launcher(Finder *finder, const Found *script)
 {
     static const char opening[] = "\"$basedir/";
     AUTO_FOUND Found file = {0};
@@ -231,14 +231,14 @@ void node_follow_launcher(Finder *finder, const Found *script)
     FoundList queue = {0};
 
     if (!start)
-        return;
+        return false;
     start += strlen(opening);
 
     AUTO_FREE char *folder = path_parent(script->named);
     AUTO_FREE char *path = xasprintf("%s/%.*s", folder, (int)strcspn(start, "\"\n"), start);
 
     if (!finder_try(finder, script, path, &target) || !found_is_file(&target))
-        return;
+        return true;
     /* What is not installed may be a package that `pnpm link` put among the installed ones. */
     if (!node_show_package(finder, &target) && target.path.links.count > 0) {
         const char *link = target.path.links.items[target.path.links.count - 1].path;
@@ -256,6 +256,7 @@ void node_follow_launcher(Finder *finder, const Found *script)
 
         executable_show_optional(finder, script, node);
     } else {
-        executable_show_helper(finder, "node");
+        executable_show_helper(finder, NULL, "node");
     }
+    return true;
 }

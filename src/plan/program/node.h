@@ -15,5 +15,5 @@ void node_show_modules(Finder *finder, const Found *start);
  * project. Sets `ret` to the file if it was read. */
 bool node_is_build_stub(Finder *finder, const char *manifest, Found *ret);
 
-/* If a shell script is one of the launchers that pnpm writes, shows what it launches. */
-void node_follow_launcher(Finder *finder, const Found *script);
+/* Shows what one of the launchers that pnpm writes launches. False for any other shell script. */
+bool node_follow_launcher(Finder *finder, const Found *script);

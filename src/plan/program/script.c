@@ -51,7 +51,7 @@ bool script_show_project(Finder *finder, const Found *from, const char *start, L
     if (language == LANGUAGE_SHELL) {
         /* A wrapper script goes on to start the project's own runtime. */
         if (place_has(folder, "package.json"))
-            executable_show_helper(finder, "node");
+            executable_show_helper(finder, NULL, "node");
         python_show_project_environment(finder, ret);
     }
     return true;

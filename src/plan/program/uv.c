@@ -75,7 +75,7 @@ void uv_show_needs(Finder *finder, const Found *binary)
     if (!text_equal(uv, binary->path.real))
         executable_show_optional(finder, binary, uv);
     move_data_if_read_only(finder, show_managed_pythons(finder));
-    executable_show_helper(finder, "python3");
+    executable_show_helper(finder, NULL, "python3");
 }
 
 /* The members of a workspace share the lock file and the environment at its top. */

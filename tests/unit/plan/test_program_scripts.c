@@ -226,6 +226,30 @@ static void a_stub_in_the_build_output_marks_no_project(void **state)
     assert_shows("node ~/p/dist/esm/s.js", "~/p/dist/esm/package.json ~/p/dist/esm/s.js");
 }
 
+static void a_wrapper_brings_the_runtime_and_script_that_it_starts(void **state)
+{
+    (void)state;
+    static const char *const wrappers[] = {
+        "#!/bin/sh\nexec node ~/p/s.js ~/secret \"$@\"\n",
+        "#!/usr/bin/env bash\n# it's short\nA='b c' \"$HOME/node/bin/node\" \\\n  ${HOME}/p/s.js\n",
+        "#!/bin/sh\nset -e; cd \"$(dirname \"$0\")\" && exec npx tsx ../p/s.js\n",
+        "#!/bin/sh\nnode \"$(cd \"$(dirname \"$0\")/\" && pwd)/../p/s.js\"",
+    };
+
+    put_node("~/node");
+    set_search_path("~/node/bin");
+    put_file("~/p/package.json", "{}");
+    put_file("~/p/s.js", "");
+    for (size_t i = 0; i < ARRAY_LEN(wrappers); i++) {
+        put_script("~/bin/start", wrappers[i]);
+        assert_shows("~/bin/start", "~/bin/start ~/node ~/p");
+        assert_shows("sh ~/bin/start", "~/bin/start ~/node ~/p");
+    }
+    put_file("~/bin/s.js", "");
+    put_script("~/bin/start", "#!/bin/sh\nexec node \"$DIR/s.js\"\n");
+    assert_shows("~/bin/start", "~/bin/s.js ~/bin/start ~/node");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +263,7 @@ int main(void)
         HOME_TEST(uv_runs_a_project_without_writing_to_it),
         HOME_TEST(compiled_servers_get_their_build),
         HOME_TEST(a_stub_in_the_build_output_marks_no_project),
+        HOME_TEST(a_wrapper_brings_the_runtime_and_script_that_it_starts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -203,6 +203,27 @@ static void hostile_links_in_a_project_expose_nothing(void **state)
     assert_shows("~/r/launcher", "~/r/launcher");
 }
 
+static void a_hostile_wrapper_exposes_nothing(void **state)
+{
+    (void)state;
+    put_binary("~/private/tool");
+    put_file("~/private/keys.js", "");
+    put_file("~/other/package.json", "{}");
+    put_file("~/other/s.js", "");
+    put_file("~/other/notes", "");
+    put_script("~/p/start", "#!/bin/sh\n~/private/tool\nnode ~/secret; node ~/private/keys.js\n"
+                            "node ~/other/notes; node ~/other; cat ~/other/s.js\n"
+                            "# node ~/other/s.js\necho 'a\nnode ~/other/s.js'\n\"$(\\");
+    assert_shows("~/p/start", "~/p/start");
+    put_python("~/py");
+    put_venv("~/env", "~/py");
+    set_search_path("~/env/bin");
+    put_script("~/p/start", "#!/bin/sh\nnode ~/other/s.js\npython\n");
+    assert_shows("~/p/start", "~/env ~/other ~/p/start ~/py");
+    remember_writable("~/p");
+    assert_shows("~/p/start", "~/p/start ~/py");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +240,7 @@ int main(void)
         HOME_TEST(a_hostile_shebang_exposes_nothing),
         HOME_TEST(hostile_python_metadata_exposes_nothing),
         HOME_TEST(hostile_links_in_a_project_expose_nothing),
+        HOME_TEST(a_hostile_wrapper_exposes_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
