@@ -89,6 +89,7 @@ static const char *const HOME_CREDENTIALS[] = {
     ".gemini/oauth_creds.json",
     ".local/share/keyrings",
     ".local/share/kwalletd",
+    ".local/share/uv/credentials",
     ".mcp-auth",
     ".mozilla",
     ".npmrc",

@@ -186,5 +186,7 @@ test('uvx works under a grant of the home, and writes nothing to it', NEEDS_UV, 
   // Now as for someone who has used uv before.
   await installPython(world, managed);
   await uv(world, 'tool', 'install', '--managed-python', 'report');
+  const token = world.write('~/.local/share/uv/credentials/credentials.toml');
+  assertExit(await world.run(flags, ['cat', token]), 1);
   assert.equal(assertExit(await world.run(flags, command)).stdout, 'seen\n');
 });
