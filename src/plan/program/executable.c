@@ -198,7 +198,8 @@ void executable_show_optional(Finder *finder, const Found *from, const char *pat
     AUTO_FOUND Found program = {0};
     Error err = {0};
 
-    if (finder_try(finder, from, path, &program) && finder_first_visit(finder, "optional", path) &&
-        follow(finder, &program, 1, &err) < 0)
+    if (finder_first_visit(finder, "optional", path) &&
+        (find_interpreter(finder, from, path, false, &program, &err) < 0 ||
+         follow(finder, &program, 1, &err) < 0))
         warn_if_refused(finder, &err);
 }

@@ -56,17 +56,20 @@ static void read_command(const char **at, StrList *words)
 }
 
 /* Any variable but HOME is taken for the wrapper's own folder, as in "$DIR/server.js". */
-static char *path_of(const Finder *finder, const char *folder, const char *word)
+static char *path_of(const Finder *finder, const Found *wrapper, const char *cwd, const char *word)
 {
     static const char *const homes[] = {"~/", "$HOME/", "${HOME}/", NULL};
 
     for (const char *const *home = homes; *home; home++)
         if (text_starts_with(word, *home))
             return path_join(finder->query->home, word + strlen(*home));
+    if (word[0] != '$')
+        return path_absolute(cwd, word);
 
-    const char *rest = word[0] == '$' ? strchr(strrchr(word, ')') ?: word, '/') : NULL;
+    AUTO_FREE char *folder = path_parent(wrapper->path.real);
+    const char *rest = strchr(strrchr(word, ')') ?: word, '/');
 
-    return path_absolute(folder, rest ? rest + 1 : word);
+    return path_join(folder, rest ? rest + 1 : "");
 }
 
 static bool is_runtime(const char *name)
@@ -79,10 +82,11 @@ static bool is_runtime(const char *name)
 }
 
 /* A package can ship a wrapper, so this has to be a source that is near it or in a project. */
-static void show_operand(Finder *finder, const Found *wrapper, const char *folder,
+static void show_operand(Finder *finder, const Found *wrapper, const char *cwd,
                          const Operand *operand)
 {
-    AUTO_FREE char *path = path_of(finder, folder, operand->value);
+    AUTO_FREE char *path = path_of(finder, wrapper, cwd, operand->value);
+    AUTO_FREE char *folder = path_parent(wrapper->path.real);
     AUTO_FOUND Found script = {0};
 
     if (!finder_try(finder, wrapper, path, &script) || !found_is_file(&script) ||
@@ -101,21 +105,38 @@ static void show_operand(Finder *finder, const Found *wrapper, const char *folde
     finder_show(finder, &script, "the script that it launches", false);
 }
 
-static void follow_command(Finder *finder, const Found *wrapper, const StrList *words)
+static void show_project(Finder *finder, const Found *wrapper, const char *cwd,
+                         const Operand *operand)
+{
+    AUTO_FOUND Found folder = {0};
+    AUTO_FOUND Found project = {0};
+
+    if (!finder_try(finder, wrapper, cwd, &folder) || !found_is_folder(&folder))
+        return;
+    if (operand->under_uv)
+        uv_show_project(finder, &folder, folder.path.real);
+    else
+        script_show_project(finder, &folder, folder.path.real, operand->language, &project);
+    if (finder_shows(finder, folder.path.real))
+        finder_show(finder, &folder, "its project", true); /* For the links on the way. */
+}
+
+static void follow_command(Finder *finder, const Found *wrapper, const char *cwd,
+                           const StrList *words)
 {
     const char *name = words->items[0];
-    AUTO_FREE char *folder = path_parent(wrapper->path.real);
-    AUTO_FREE char *path = path_of(finder, folder, name);
     Operand operand = operand_find(path_name(name), words->items + 1, words->count - 1);
+    AUTO_FREE char *program = path_of(finder, wrapper, cwd, name);
+    AUTO_FREE char *start = path_of(finder, wrapper, cwd, operand.directory ?: ".");
 
     if (strchr(name, '/'))
-        executable_show_optional(finder, wrapper, path);
+        executable_show_optional(finder, wrapper, program);
     else
         executable_show_helper(finder, wrapper, name);
-    if (operand.kind == OPERAND_SCRIPT && !operand.directory)
-        show_operand(finder, wrapper, folder, &operand);
-    if (operand.under_uv && finder_shows(finder, folder))
-        uv_show_project(finder, wrapper, folder);
+    if (operand.kind == OPERAND_SCRIPT)
+        show_operand(finder, wrapper, start, &operand);
+    if (operand.kind == OPERAND_TASK || operand.under_uv)
+        show_project(finder, wrapper, start, &operand);
 }
 
 void wrapper_follow(Finder *finder, const Found *wrapper)
@@ -127,12 +148,18 @@ void wrapper_follow(Finder *finder, const Found *wrapper)
 
     AUTO_FOUND Found file = {0};
     AUTO_FREE char *text = finder_read(finder, wrapper, wrapper->path.real, &file);
+    AUTO_FREE char *cwd = path_parent(wrapper->path.real);
 
     for (const char *at = text ?: ""; *at;) {
         AUTO_STRLIST StrList words = {0};
 
         read_command(&at, &words);
-        if (words.count > 0 && is_runtime(path_name(words.items[0])))
-            follow_command(finder, wrapper, &words);
+        if (words.count > 1 && text_equal(words.items[0], "cd")) {
+            AUTO_FREE char *before = cwd;
+
+            cwd = path_of(finder, wrapper, before, words.items[1]);
+        } else if (words.count > 0 && is_runtime(path_name(words.items[0]))) {
+            follow_command(finder, wrapper, cwd, &words);
+        }
     }
 }

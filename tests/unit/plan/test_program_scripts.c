@@ -234,6 +234,8 @@ static void a_wrapper_brings_the_runtime_and_script_that_it_starts(void **state)
         "#!/usr/bin/env bash\n# it's short\nA='b c' \"$HOME/node/bin/node\" \\\n  ${HOME}/p/s.js\n",
         "#!/bin/sh\nset -e; cd \"$(dirname \"$0\")\" && exec npx tsx ../p/s.js\n",
         "#!/bin/sh\nnode \"$(cd \"$(dirname \"$0\")/\" && pwd)/../p/s.js\"",
+        "#!/bin/sh\ncd ~/p || exit\nnode s.js\n",
+        "#!/bin/sh\nnpx --version && cd \"$HOME/p\" && npm start\n",
     };
 
     put_node("~/node");

@@ -139,6 +139,15 @@ static void voltas_own_npm_runs_on_its_node(void **state)
                  "~/.volta/tools/image/node/20.0.0 ~/.volta/tools/image/npm/11.0.0");
 }
 
+static void a_wrapper_may_name_a_shim(void **state)
+{
+    (void)state;
+    put_pyenv();
+    put_script("~/start", "#!/bin/sh\nexec ~/.pyenv/shims/python3 -m server\n");
+    assert_shows("~/start", "~/.pyenv/versions/3.12.0 ~/start");
+    assert_contains(links(), "~/.pyenv/shims/python3 -> ~/.pyenv/versions/3.12.0/bin/python3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +159,7 @@ int main(void)
         HOME_TEST(volta_reads_its_json),
         HOME_TEST(a_link_to_a_shim_is_a_shim),
         HOME_TEST(voltas_own_npm_runs_on_its_node),
+        HOME_TEST(a_wrapper_may_name_a_shim),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
