@@ -14,6 +14,7 @@ fi
 # Takes a "Found by" entry of scripts/packages.txt.
 is_present() {
     case $1 in
+    *'|'*) is_present "${1%%|*}" || is_present "${1#*|}" ;;
     /*) compgen -G "$1" >/dev/null ;;
     *.pc) pkg-config --exists "${1%.pc}" 2>/dev/null ;;
     lib*.a | lib*.so) [[ $(cc -print-file-name="$1" 2>/dev/null) == /* ]] ;;
