@@ -138,11 +138,15 @@ describe('the watchdog', { concurrency: 2 }, () => {
   });
 
   const noBackstop = os.release().localeCompare('5.14', 'en', { numeric: true }) < 0;
-  test('bounds a fork bomb between looks', { skip: noBackstop && 'needs Linux 5.14' }, async (t) => {
-    const site = new Site(t, WATCHDOG);
-    const result = await site.run(['--pids', '16'], ['cat', '/proc/self/limits']);
-    assert.match(assertExit(result).stdout, /^Max processes +33 +33 /m);
-  });
+  test(
+    'bounds a fork bomb between looks',
+    { skip: noBackstop && 'needs Linux 5.14' },
+    async (t) => {
+      const site = new Site(t, WATCHDOG);
+      const result = await site.run(['--pids', '16'], ['cat', '/proc/self/limits']);
+      assert.match(assertExit(result).stdout, /^Max processes +33 +33 /m);
+    },
+  );
 
   test('makes no cgroup, and says what it cannot do', async (t) => {
     const name = `plain-${process.pid}`;
