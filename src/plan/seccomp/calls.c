@@ -101,6 +101,7 @@ static void add_named(Ruleset *ruleset, const char *names, uint32_t action)
 void builtin_add_calls(Ruleset *ruleset)
 {
     ruleset->otherwise = SCMP_ACT_ERRNO(ENOSYS);
+    ruleset->is_dense = true;
     add_named(ruleset, ALLOWED_CALLS, SCMP_ACT_ALLOW);
     for (const CallGroup *group = REFUSED_CALLS; group->names; group++)
         add_named(ruleset, group->names, SCMP_ACT_ERRNO(EPERM));

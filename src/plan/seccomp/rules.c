@@ -1,6 +1,7 @@
 #include "plan/seccomp/rules.h"
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -14,6 +15,7 @@
 enum {
     OPTIMIZE_AS_TREE = 2,
     MIN_RULES_FOR_TREE = 8,
+    MIN_GAP = 4, /* A shorter run of numbers is cheaper as rules than as a range. */
 };
 
 typedef struct {
@@ -152,13 +154,62 @@ static int append_stage(const Ruleset *ruleset, const CallRules *stage, Code *co
     return 0;
 }
 
+/* The rule for the lowest call from `number` on, or NULL. */
+static const CallRule *next_rule(const CallRules *rules, int number)
+{
+    const CallRule *next = NULL;
+
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->items[i].call >= number && (!next || rules->items[i].call < next->call))
+            next = &rules->items[i];
+    return next;
+}
+
+/* libseccomp has no rule for a range of calls. */
+static void append_range(Code *code, uint32_t first, uint32_t last, uint32_t action)
+{
+    const struct sock_filter range[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 2),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, action),
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(range); i++)
+        *LIST_APPEND(code) = range[i];
+}
+
+/* Loading takes time for each instruction, and libseccomp spends one on each rule. So this refuses
+ * every number that the list does not allow, which takes far fewer rules, and allows the rest. */
+static int append_dense_calls(const Ruleset *ruleset, Code *code, Error *err)
+{
+    AUTO_RULESET Ruleset inverse = {.otherwise = SCMP_ACT_ALLOW, .foreign = ruleset->foreign};
+    const CallRule *rule = NULL;
+    int number = 0;
+
+    for (; (rule = next_rule(&ruleset->calls, number)); number = rule->call + 1) {
+        if (rule->call - number >= MIN_GAP)
+            append_range(code, (uint32_t)number, (uint32_t)rule->call - 1, ruleset->otherwise);
+        else
+            while (number < rule->call)
+                call_rules_add(&inverse.calls,
+                               (CallRule){.call = number++, .action = ruleset->otherwise});
+        call_rules_add(&inverse.calls, *rule);
+    }
+    append_range(code, (uint32_t)number, UINT32_MAX, ruleset->otherwise);
+    return append_stage(&inverse, &inverse.calls, code, err);
+}
+
 static int append_stages(const Ruleset *ruleset, Code *code, Error *err)
 {
     if (append_stage(ruleset, &ruleset->usual, code, err) < 0 ||
         append_stage(ruleset, &ruleset->guards, code, err) < 0)
         return -1;
     jump_to_end(code, GO_TO_CALLS);
-    if (append_stage(ruleset, &ruleset->calls, code, err) < 0)
+    /* An earlier stage must have dealt with other ABIs, since a range does not. */
+    if ((ruleset->is_dense && code->count > 0
+             ? append_dense_calls(ruleset, code, err)
+             : append_stage(ruleset, &ruleset->calls, code, err)) < 0)
         return -1;
     if (code->count > BPF_MAXINSNS)
         return error_set(err, E2BIG, "the filter has %zu instructions, and the kernel takes %d",

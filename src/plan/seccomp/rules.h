@@ -6,6 +6,8 @@
  *     usual    arguments known to be harmless    a match skips to `calls`
  *     guards   arguments that are refused        no match goes on to `calls`
  *     calls    the list of calls                 no match gets `otherwise`
+ *
+ * Before a dense list of calls stand a few checks for whole ranges of numbers that are not on it.
  */
 #pragma once
 
@@ -34,6 +36,9 @@ typedef struct {
     CallRules usual, guards, calls;
     uint32_t otherwise;
     uint32_t foreign; /* The action for a call of another ABI, such as i386 or x32. */
+    /* `calls` allows most numbers, with one rule for each and no conditions. It then compiles to
+     * the same verdicts in half the instructions. */
+    bool is_dense;
 } Ruleset;
 
 /* Does nothing for a call that this processor lacks. */

@@ -22,6 +22,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "plan/seccomp.h"
+#include "plan/seccomp/builtin.h"
 
 enum {
     REACHED = EHWPOISON,
@@ -179,6 +180,26 @@ static void the_default_needs_no_compiling(void **state)
     assert_int_equal(filter.warnings.count + compiled.warnings.count, 0);
     assert_int_equal(filter.size, compiled.size);
     assert_memory_equal(filter.bpf, compiled.bpf, filter.size);
+}
+
+static void the_short_form_means_what_the_plain_list_does(void **state)
+{
+    AUTO_FILTER SeccompFilter filter = make("", "", NULL);
+    AUTO_FILTER SeccompFilter plain = {0};
+    AUTO_RULESET Ruleset ruleset = {0};
+    Error err = {0};
+
+    (void)state;
+    assert_int_equal(seccomp_library_load(&err), 0);
+    builtin_add_guards(&ruleset);
+    builtin_add_calls(&ruleset);
+    ruleset.is_dense = false;
+    assert_int_equal(ruleset_compile(&ruleset, &plain.allocation, &plain.size, &err), 0);
+    plain.bpf = plain.allocation;
+    assert_true(filter.size < plain.size);
+    for (long call = 0; call < 600; call++)
+        assert_int_equal(VERDICT(&filter, call), VERDICT(&plain, call));
+    assert_int_equal(VERDICT(&filter, AS_I386 - 1), ENOSYS);
 }
 
 static void calls_on_no_list_look_absent(void **state)
@@ -469,6 +490,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dangerous_calls_are_refused_in_both_filters),
         cmocka_unit_test(the_default_needs_no_compiling),
+        cmocka_unit_test(the_short_form_means_what_the_plain_list_does),
         cmocka_unit_test(calls_on_no_list_look_absent),
         cmocka_unit_test(clone_makes_no_namespace),
         cmocka_unit_test(a_terminal_cannot_be_typed_into),
