@@ -179,6 +179,13 @@ static char *environment_of(const Found *program)
     return NULL;
 }
 
+bool python_is_in_environment(const Found *program)
+{
+    AUTO_FREE char *folder = environment_of(program);
+
+    return folder != NULL;
+}
+
 bool python_show_environment(Finder *finder, const Found *program)
 {
     AUTO_FREE char *folder = environment_of(program);

@@ -3,6 +3,9 @@
 
 #include "plan/program/finder.h"
 
+/* Whether a program, or a link on the way to it, is in a virtual environment's `bin`. */
+bool python_is_in_environment(const Found *program);
+
 /* Shows the virtual environment that a program is in, or is linked from, and the Python that it is
  * based on. False if there is none. */
 bool python_show_environment(Finder *finder, const Found *program);

@@ -11,6 +11,7 @@
 #include "plan/program/places.h"
 #include "plan/program/python.h"
 #include "plan/program/script.h"
+#include "plan/program/search.h"
 
 enum {
     MAX_PYTHONS = 6
@@ -65,6 +66,23 @@ static void move_data_if_read_only(Finder *finder, bool has_pythons)
         strlist_addf(&finder->program.env, "UV_PYTHON_INSTALL_DIR=%s/.cache/uv-python", home);
 }
 
+/* An editor often starts its servers with some project's venv active. uv needs only its base. */
+static void show_python_on_path(Finder *finder)
+{
+    AUTO_FOUND Found python = {0};
+    AUTO_FOUND Found base = {0};
+    Error ignored = {0};
+
+    if (search_program(finder, NULL, "python3", &python, &ignored) < 0 ||
+        !python_is_in_environment(&python)) {
+        executable_show_helper(finder, NULL, "python3");
+    } else if (finder_try(finder, &python, python.path.real, &base) &&
+               !python_is_in_environment(&base)) {
+        executable_show_optional(finder, &python, base.named);
+        search_add_folder_of(finder, base.named);
+    }
+}
+
 void uv_show_needs(Finder *finder, const Found *binary)
 {
     AUTO_FREE char *folder = path_parent(binary->path.real);
@@ -75,7 +93,7 @@ void uv_show_needs(Finder *finder, const Found *binary)
     if (!text_equal(uv, binary->path.real))
         executable_show_optional(finder, binary, uv);
     move_data_if_read_only(finder, show_managed_pythons(finder));
-    executable_show_helper(finder, NULL, "python3");
+    show_python_on_path(finder);
 }
 
 /* The members of a workspace share the lock file and the environment at its top. */

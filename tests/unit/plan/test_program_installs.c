@@ -304,6 +304,22 @@ static void a_runtime_may_stand_for_the_systems(void **state)
     assert_shows("~/x/bin/npx", "~/x/bin/node ~/x/bin/npx");
 }
 
+static void uvx_does_not_get_the_venv_that_happens_to_be_active(void **state)
+{
+    (void)state;
+    put_binary("~/.local/bin/uvx");
+    put_python("~/py");
+    put_venv("~/p/.venv", "~/py");
+    put_link("~/p/.venv/bin/python3", "python");
+    put_file("~/p/pyproject.toml", "");
+    put_file("~/p/.venv/lib/python3.99/site-packages/p.pth", "~/p\n");
+    set_search_path("~/p/.venv/bin");
+    assert_shows("~/.local/bin/uvx server", "~/.local/bin/uvx ~/py");
+    assert_contains(path_inside(), "~/py/bin:");
+    put_binary("~/p/.venv/bin/python3"); /* As with --copies. */
+    assert_shows("~/.local/bin/uvx server", "~/.local/bin/uvx");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,6 +341,7 @@ int main(void)
         HOME_TEST(uv_keeps_its_data_out_of_a_read_only_home),
         HOME_TEST(the_tokens_in_a_runtime_stay_out),
         HOME_TEST(a_runtime_may_stand_for_the_systems),
+        HOME_TEST(uvx_does_not_get_the_venv_that_happens_to_be_active),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
