@@ -4,6 +4,7 @@
 #include "net/denial.h"
 #include "net/flow.h"
 #include "net/proxy.h"
+#include "net/refusal.h"
 #include "net/resolver.h"
 #include "net/standin.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     struct event_base *loop;
     const Notifier *notifier;
     Denials denials;
+    Refusals refusals;
     Pipes pipes;
 
     LIST_HEAD(, Connection) connections;
@@ -28,6 +30,11 @@ typedef struct {
     int host_routes; /* A netlink socket in the host's namespace. */
     bool has_ipv6;   /* Inside. */
 } Broker;
+
+static inline void broker_refuse(Broker *broker, int client)
+{
+    refuse(&broker->refusals, broker->loop, client);
+}
 
 /* A search domain would turn a name that a wildcard matched into one that no rule has judged. */
 static inline Question broker_question(const Broker *broker, const Host *name, uint16_t type)

@@ -204,6 +204,7 @@ static void start_relaying(Connection *connection, int far)
 {
     connection->far = far;
     if (far < 0 || tune(connection->client) < 0 || tune(far) < 0) {
+        broker_refuse(connection->broker, take_fd(&connection->client));
         end(connection, false);
         return;
     }
@@ -251,7 +252,7 @@ static Connection *admit(Broker *broker, int client, const Attempt *attempt)
     if (broker->usage.open_connections >= broker->connections_max) {
         text_format(cap, sizeof cap, "%zu connections are open", broker->connections_max);
         deny_over_cap(&broker->denials, attempt, cap);
-        socket_reset(&client);
+        broker_refuse(broker, client);
         return NULL;
     }
     connection = xcalloc(1, sizeof *connection);

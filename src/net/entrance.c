@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "net/connection.h"
-#include "net/events.h"
 #include "net/watch.h"
 
 void entrance_init(Entrance *entrance, Broker *broker)
@@ -53,7 +52,7 @@ static void admit_to_host(Entrance *entrance, int client, const Endpoint *dialle
     Addresses allowed = {0};
 
     if (!ports_have(&entrance->loopback, dialled->port) || !passes_rules(broker, &attempt)) {
-        socket_reset(&client);
+        broker_refuse(entrance->broker, client);
         return;
     }
     for (size_t i = 0; i < ARRAY_LEN(both) && !denial; i++) {
@@ -68,7 +67,7 @@ static void admit_to_host(Entrance *entrance, int client, const Endpoint *dialle
         return;
     }
     deny_by_verdict(&broker->denials, &attempt, (Verdict){VERDICT_DENIED, denial}, &both[0]);
-    socket_reset(&client);
+    broker_refuse(entrance->broker, client);
 }
 
 /* Every address is local where it was accepted, so its own name is what the server dialled. */
@@ -80,7 +79,7 @@ void entrance_admit(Entrance *entrance, int client)
     Attempt attempt;
 
     if (getsockname(client, &own.any, &size) < 0) {
-        socket_reset(&client);
+        broker_refuse(entrance->broker, client);
         return;
     }
     dialled = endpoint_from_socket(&own.any);
@@ -92,7 +91,7 @@ void entrance_admit(Entrance *entrance, int client)
     if (passes_rules(entrance->broker, &attempt))
         connection_to_outside(entrance->broker, client, &attempt);
     else
-        socket_reset(&client);
+        broker_refuse(entrance->broker, client);
 }
 
 static bool stays_inside(const Address *address)

@@ -28,6 +28,7 @@ net = declare_dependency(
     'network.c',
     'outbound.c',
     'proxy.c',
+    'refusal.c',
     'resolver.c',
     'rules.c',
     'scope.c',

@@ -258,6 +258,7 @@ void network_free(Network *network)
     if (!network)
         return;
     connections_end_all(&network->broker);
+    refusals_clear(&network->broker.refusals);
     dns_server_free(network->dns);
     for (size_t i = 0; i < network->doors.count; i++)
         listener_free(network->doors.items[i].listener);

@@ -292,6 +292,19 @@ test('a dead destination resets, and a dead address is passed over', { skip }, a
   assert.equal(await caged.ask('fetch', 'http://patchy.test/'), 'page of patchy.test');
 });
 
+test('a reset waits for the first bytes, as an earlier one hangs fetch()', { skip }, async (t) => {
+  const code = `import select, socket, sys, time
+start = time.monotonic()
+peer = socket.create_connection((sys.argv[1], 9))
+select.select([peer], [], [], 30)
+print(0.4 < time.monotonic() - start < 30)`;
+  const world = network.world(t);
+  for (const host of ['allowed.test', WEB]) {
+    const result = await world.run(allow('allowed.test:9'), [tool('python3'), '-c', code, host]);
+    assert.equal(assertExit(result).stdout, 'True\n');
+  }
+});
+
 test('1,000 connections can be open, and they hold no pipes', { skip }, async (t) => {
   const caged = network.world(t).client([...allow('allowed.test:7000'), '--cpus', '2'], {
     via: ['prlimit', '--nofile=1024:'],
