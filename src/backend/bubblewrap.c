@@ -35,6 +35,12 @@ static int exec_bwrap(void *context, int control, Error *err)
     int options_fd = -1;
     size_t size = 0;
 
+    /* By descriptor, which saves a mount. The server gets no way to the file: init closes this, and
+     * being non-dumpable keeps /proc/1/exe shut. */
+    AUTO_CLOSE int init = open_no_links(AT_FDCWD, stage->plan->init, O_PATH, 0);
+
+    if (init < 0 || fcntl(init, F_SETFD, 0) < 0)
+        return error_errno(err, "cannot open %s", stage->plan->init);
     if (stage_begin(stage, err) < 0 || bubblewrap_args(stage, &options, err) < 0)
         return -1;
 
@@ -47,7 +53,7 @@ static int exec_bwrap(void *context, int control, Error *err)
     strlist_add(&argv, "--args");
     strlist_addf(&argv, "%d", options_fd);
     strlist_add(&argv, "--");
-    strlist_add(&argv, SANDBOX_INIT_PATH);
+    strlist_addf(&argv, "/proc/self/fd/%d", init);
     strlist_addf(&argv, "%d", control);
     if (fcntl(options_fd, F_SETFD, 0) == 0)
         execve(stage->plan->bwrap, argv.items, no_variables);

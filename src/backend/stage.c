@@ -62,7 +62,7 @@ static int seal_devices(Error *err)
     return 0;
 }
 
-static bool can_be_covered(const Plan *plan, const char *folder)
+static bool is_unneeded(const Plan *plan, const char *folder)
 {
     struct stat status;
 
@@ -84,7 +84,7 @@ static int make_folder(Stage *stage, Error *err)
     static const char *const candidates[] = {"/sys", "/dev/pts", "/mnt", "/media", "/srv"};
 
     for (size_t i = 0; i < ARRAY_LEN(candidates); i++) {
-        if (!can_be_covered(stage->plan, candidates[i]))
+        if (!is_unneeded(stage->plan, candidates[i]))
             continue;
         if (mount("tmpfs", candidates[i], "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
             return error_errno(err, "cannot mount a tmpfs");
@@ -99,8 +99,7 @@ static bool needs_staging(const Plan *plan, const Mount *mount)
 {
     if (mount->kind != MOUNT_BIND || mount->role == ROLE_SYSTEM)
         return false;
-    return plan->changes_user ||
-           (plan->host_uid == 0 && mount->role != ROLE_STATE && mount->role != ROLE_PRIVATE);
+    return plan->changes_user || (plan->host_uid == 0 && mount->role != ROLE_STATE);
 }
 
 int stage_begin(Stage *stage, Error *err)
@@ -118,6 +117,9 @@ int stage_begin(Stage *stage, Error *err)
         return 0;
     if (enter_namespace(plan, err) < 0 || (plan->owns_devices && seal_devices(err) < 0))
         return -1;
+    /* bubblewrap reads the whole mount table at each mount, and many of its lines are in /sys. */
+    if (is_unneeded(plan, "/sys"))
+        (void)umount2("/sys", MNT_DETACH);
     return needs_folder ? make_folder(stage, err) : 0;
 }
 

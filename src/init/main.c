@@ -78,6 +78,7 @@ static int prepare(int control, Job *job, int *ruleset, int *children, Error *er
 {
     if (close_fds_except(control) < 0 || fcntl(control, F_SETFD, FD_CLOEXEC) < 0)
         return error_errno(err, "cannot close inherited descriptors");
+    (void)prctl(PR_SET_NAME, "mcpcage-init", 0, 0, 0); /* Instead of a descriptor's number. */
     if (job_receive(control, job, err) < 0)
         return -1;
     if (verify_sandbox(job, ruleset, err) < 0) {

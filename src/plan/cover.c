@@ -85,8 +85,7 @@ static int drop_mounts_within(Planner *planner, const char *path, HideStrength s
         bool is_named = mount->role == ROLE_GRANT && !mount->is_implied;
 
         if ((!mount_is_host_bind(mount) && mount->kind != MOUNT_COPY) ||
-            mount->role == ROLE_PRIVATE || !path_is_within(mount->source, path) ||
-            (is_named && strength == HIDE_UNLESS_NAMED))
+            !path_is_within(mount->source, path) || (is_named && strength == HIDE_UNLESS_NAMED))
             continue;
         if (is_named && strength == HIDE_OWN) {
             error_set(err, EPERM, "cannot grant %s (%s): it is part of %s", mount->source,

@@ -135,8 +135,7 @@ static int spread(Planner *planner, const Mount *grant, const char *folder,
 
 static int grant_root(Planner *planner, const Mount *grant, Error *err)
 {
-    static const char *const own[] = {
-        "dev", "proc", "run", "sys", "tmp", "workspace", &SANDBOX_INIT_PATH[1], NULL};
+    static const char *const own[] = {"dev", "proc", "run", "sys", "tmp", "workspace", NULL};
 
     plan_remark(planner->plan, REMARK_NOTE,
                 "a grant of / leaves out /dev, /proc, /run, /sys, /tmp and /workspace");
@@ -190,8 +189,7 @@ static int check_target(const Planner *planner, const Mount *mount, Error *err)
 {
     const Mount *earlier = mounts_at(planner->mounts, mount->target);
 
-    if (text_equal(mount->target, "/") || text_equal(mount->target, SANDBOX_INIT_PATH) ||
-        system_is_kernel_tree(mount->target)) {
+    if (text_equal(mount->target, "/") || system_is_kernel_tree(mount->target)) {
         error_set(err, EINVAL, "nothing can be mounted at %s", mount->target);
         return error_mend(err, "choose another target");
     }

@@ -125,6 +125,7 @@ void plan_free(Plan *plan)
     strlist_clear(&plan->unguarded);
     free(plan->new_config);
     free(plan->bwrap);
+    free(plan->init);
     seccomp_filter_clear(&plan->seccomp);
     for (size_t i = 0; i < plan->remarks.count; i++)
         free(plan->remarks.items[i].text);

@@ -6,7 +6,6 @@
 #include "plan/seccomp.h"
 #include "policy/policy.h"
 
-#define SANDBOX_INIT_PATH "/.mcpcage-init"
 #define SANDBOX_WORKSPACE "/workspace"
 
 typedef enum {
@@ -60,6 +59,7 @@ typedef struct {
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 
     char *bwrap;
+    char *init; /* The real path of mcpcage-init. */
     int landlock_abi; /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
 

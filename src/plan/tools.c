@@ -70,10 +70,7 @@ static int find_init(Planner *planner, Error *err)
         if (!find_executable(planner, folder, INIT_NAME, &init))
             continue;
 
-        Mount mount = mount_of(&init, ROLE_PRIVATE, "the sandbox's first process");
-
-        mount.target = (char *)SANDBOX_INIT_PATH;
-        mounts_put(planner->mounts, &mount);
+        planner->plan->init = xstrdup(init.real);
         strlist_add(&planner->trusted, init.real);
         return 0;
     }

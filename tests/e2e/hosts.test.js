@@ -63,8 +63,7 @@ test('a bwrap that exits at once is not taken for a server that did', async (t) 
 
 test('a bwrap that only executes its command is caught from inside', async (t) => {
   const world = new World(t);
-  const init = path.join(path.dirname(MCPCAGE), 'mcpcage-init');
-  const script = `touch ${world.path('used')}; exec '${init}' "\${@: -1}"`;
+  const script = `touch ${world.path('used')}; exec "\${@: -2}"`;
 
   assert.match(await refusal(world, withBwrap(world, script)), /check from inside/);
   assert.ok(world.exists('used'));
