@@ -46,9 +46,11 @@ describe(`the kernel (${MEANS.memory})`, { skip: noKernel, concurrency: 2 }, () 
   holdsEveryLimit(onThisHost(), MEANS.memory);
 
   test('a limit too small for the sandbox itself is named', async (t) => {
-    const result = await new World(t).run(['--memory', '64K'], ['true']);
-    assert.equal(result.code, 137, result.stderr);
-    assert.match(result.stderr, /limits\.memory is 64K/);
+    for (const size of ['1B', '64K']) {
+      const result = await new World(t).run(['--memory', size], ['true']);
+      assert.equal(result.code, 137, result.stderr);
+      assert.match(result.stderr, new RegExp(`limits\\.memory is ${size}[^]*add --memory`));
+    }
   });
 
   test('the user is told when a cap slows the server', async (t) => {

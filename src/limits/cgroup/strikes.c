@@ -135,8 +135,12 @@ static bool find_memory(const Cgroups *cgroups, const Survey *survey, uint64_t l
         !kernel_file_field(&events, "oom_kill "))
         return false;
     cgroup_memory(cgroups, survey, &current, &peak);
+
+    /* The kernel rounds a limit down to whole pages. */
+    uint64_t near_limit = amount_less(limit - limit / 8, (uint64_t)sysconf(_SC_PAGESIZE));
+
     /* A kill is counted whoever ran short. Only v2 also counts our own running short. */
-    if (v1 ? peak >= limit - limit / 8 : kernel_file_field(&events, "oom ") > 0)
+    if (v1 ? peak >= near_limit : kernel_file_field(&events, "oom ") > 0)
         verdict_make(ret, LIMIT_MEMORY, limit, limit, means);
     else
         verdict_make_host_oom(ret, limit, peak ? peak : current, means);
