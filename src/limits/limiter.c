@@ -233,6 +233,11 @@ int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *
     return 0;
 }
 
+bool limiter_inspects_processes(const Limiter *limiter)
+{
+    return watchdog_guards_memory(limiter->watchdog);
+}
+
 void limiter_begin_throttling(Limiter *limiter)
 {
     Means cpu_means = limiter->survey.limits[LIMIT_CPUS].means;

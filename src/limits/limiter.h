@@ -8,10 +8,9 @@
  *   limiter_verdict and limiter_usage, after the server has exited
  *   limiter_free, after the child has been reaped and before the event base is freed
  *
- * After limiter_watch nothing here executes, forks, mounts or traces, but the watchdog needs the
- * system calls pidfd_open, pidfd_getfd and kcmp. A root supervisor must keep CAP_DAC_OVERRIDE, to
- * remove cgroups, and CAP_SYS_PTRACE, to measure a server that runs as another user.
- * Open files and nice are listed here, and applied by mcpcage-init. */
+ * After limiter_watch nothing here executes, forks, mounts or traces. A root supervisor must keep
+ * CAP_DAC_OVERRIDE, to remove cgroups, and CAP_SYS_PTRACE, to measure a server that runs as another
+ * user. Open files and nice are listed here, and applied by mcpcage-init. */
 #pragma once
 
 #include <event2/event.h>
@@ -45,6 +44,9 @@ int limiter_enter(Limiter *limiter, Error *err);
 
 int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *view,
                   const LimiterCallbacks *callbacks, Error *err);
+
+/* Whether the watchdog holds memory, for which it needs the system calls kcmp and pidfd_getfd. */
+bool limiter_inspects_processes(const Limiter *limiter);
 
 /* Starts the CPU and disk caps. Further calls do nothing. */
 void limiter_begin_throttling(Limiter *limiter);

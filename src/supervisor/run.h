@@ -97,4 +97,4 @@ bool unguarded_check(Run *run);
 void unguarded_report(const Run *run, const char *path);
 
 /* shed.c: gives up what the supervisor needed only for the start. */
-int shed_privileges(Error *err);
+int shed_privileges(bool may_inspect, Error *err);

@@ -29,12 +29,13 @@ static int drop_capabilities(void)
     return (int)syscall(SYS_capset, &header, sets);
 }
 
-static int load_filter(void)
+static int load_filter(bool may_inspect)
 {
 #ifdef __SANITIZE_ADDRESS__
+    (void)may_inspect;
     return 0; /* The leak checker stops threads with ptrace, and reports run a symbolizer. */
 #else
-    const SeccompFilter filter = seccomp_supervisor_filter();
+    const SeccompFilter filter = seccomp_supervisor_filter(may_inspect);
     const struct sock_fprog program = {
         .len = (unsigned short)(filter.size / sizeof(struct sock_filter)),
         .filter = (struct sock_filter *)filter.bpf,
@@ -45,9 +46,10 @@ static int load_filter(void)
 #endif
 }
 
-int shed_privileges(Error *err)
+int shed_privileges(bool may_inspect, Error *err)
 {
-    if (drop_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || load_filter() < 0)
+    if (drop_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        load_filter(may_inspect) < 0)
         return error_errno(err, "the supervisor cannot give up its privileges");
     return 0;
 }

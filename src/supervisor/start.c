@@ -188,7 +188,8 @@ int run_start(Run *run, Error *err)
         lifecycle_watch(run, err) < 0)
         return -1;
     attachments_close(&run->sandbox.view);
-    if (shed_privileges(err) < 0 || sandbox_go(&run->sandbox, &run->status, err) < 0)
+    if (shed_privileges(limiter_inspects_processes(run->limiter), err) < 0 ||
+        sandbox_go(&run->sandbox, &run->status, err) < 0)
         return -1;
     journal_start(run, backend->name);
     return 0;

@@ -44,7 +44,7 @@ static bool guards(const Watchdog *dog, Limit limit)
     return dog->setup.survey->limits[limit].means == MEANS_WATCHDOG;
 }
 
-static bool guards_memory(const Watchdog *dog)
+bool watchdog_guards_memory(const Watchdog *dog)
 {
     return guards(dog, LIMIT_MEMORY) || guards(dog, LIMIT_SWAP);
 }
@@ -94,11 +94,12 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
 
 static void measure_memory(Watchdog *dog, const Spending *spent, uint64_t elapsed_us)
 {
-    uint64_t limit = guards_memory(dog) ? dog->setup.policy->memory : UNLIMITED;
+    uint64_t limit = watchdog_guards_memory(dog) ? dog->setup.policy->memory : UNLIMITED;
     uint64_t before = dog->memory.use.resident;
     uint64_t swapped = 0;
 
-    if (means_is_cgroup(dog->setup.survey->limits[LIMIT_MEMORY].means) && !guards_memory(dog)) {
+    if (means_is_cgroup(dog->setup.survey->limits[LIMIT_MEMORY].means) &&
+        !watchdog_guards_memory(dog)) {
         for (size_t i = 0; i < dog->census.count; i++)
             swapped += dog->census.items[i].swapped;
         usage_set(dog->setup.usage, LIMIT_SWAP, swapped);
@@ -176,7 +177,7 @@ static bool find_excess(const Watchdog *dog, Verdict *ret)
         return convict(dog, LIMIT_PIDS, threads, ret);
     if (guards(dog, LIMIT_MEMORY) && use.resident > policy->memory)
         return convict(dog, LIMIT_MEMORY, use.resident, ret);
-    if (!guards_memory(dog) ||
+    if (!watchdog_guards_memory(dog) ||
         use.resident + use.swapped <= amount_add(policy->memory, policy->swap))
         return false;
     if (policy->swap > 0)
@@ -236,7 +237,7 @@ bool watchdog_patrol(Watchdog *dog, Verdict *ret)
 
 static bool is_on_guard(const Watchdog *dog)
 {
-    return guards_memory(dog) || guards(dog, LIMIT_PIDS) || dog->is_throttling;
+    return watchdog_guards_memory(dog) || guards(dog, LIMIT_PIDS) || dog->is_throttling;
 }
 
 bool watchdog_rouse(Watchdog *dog)

@@ -23,6 +23,8 @@ typedef struct {
 
 int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog **ret, Error *err);
 
+bool watchdog_guards_memory(const Watchdog *watchdog);
+
 /* Brings the usage up to date, and does nothing else. */
 void watchdog_measure(Watchdog *watchdog);
 

@@ -8,7 +8,7 @@
 void builtin_add_calls(Ruleset *ruleset);
 void builtin_add_guards(Ruleset *ruleset);
 
-void builtin_add_supervisor(Ruleset *ruleset);
+void builtin_add_supervisor(Ruleset *ruleset, bool may_inspect);
 
 /* Calls that are refused, wholly or for some arguments, for one reason. */
 typedef struct {

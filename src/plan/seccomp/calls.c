@@ -60,8 +60,8 @@ static const char ALLOWED_CALLS[] =
     "chroot fsconfig fsmount fsopen fspick mount mount_setattr move_mount open_tree " \
     "open_tree_attr pivot_root umount2"
 #define MEDDLING_CALLS "process_madvise process_vm_readv process_vm_writev ptrace"
-/* The supervisor keeps the first two, with which its watchdog measures memory. */
-#define TRACING_CALLS "kcmp pidfd_getfd " MEDDLING_CALLS
+#define INSPECTING_CALLS "kcmp pidfd_getfd"
+#define TRACING_CALLS INSPECTING_CALLS " " MEDDLING_CALLS
 #define URING_CALLS "io_uring_enter io_uring_register io_uring_setup"
 #define KEYRING_CALLS "add_key keyctl request_key"
 #define MODULE_CALLS "delete_module finit_module init_module kexec_file_load kexec_load"
@@ -107,7 +107,7 @@ void builtin_add_calls(Ruleset *ruleset)
         add_named(ruleset, group->names, SCMP_ACT_ERRNO(EPERM));
 }
 
-void builtin_add_supervisor(Ruleset *ruleset)
+void builtin_add_supervisor(Ruleset *ruleset, bool may_inspect)
 {
     ruleset->otherwise = SCMP_ACT_ALLOW;
     ruleset->foreign = SCMP_ACT_ERRNO(EPERM);
@@ -115,4 +115,6 @@ void builtin_add_supervisor(Ruleset *ruleset)
               "execve execveat " NAMESPACE_CALLS " " MOUNT_CALLS " " MEDDLING_CALLS " " URING_CALLS
               " " KEYRING_CALLS " " MODULE_CALLS " " EXPLOIT_CALLS,
               SCMP_ACT_ERRNO(EPERM));
+    if (!may_inspect)
+        add_named(ruleset, INSPECTING_CALLS, SCMP_ACT_ERRNO(EPERM));
 }

@@ -26,15 +26,18 @@ static int print_filters(Error *err)
 {
     AUTO_RULESET Ruleset server = {0};
     AUTO_RULESET Ruleset supervisor = {0};
+    AUTO_RULESET Ruleset inspector = {0};
 
     if (seccomp_library_load(err) < 0)
         return -1;
     builtin_add_guards(&server);
     builtin_add_calls(&server);
-    builtin_add_supervisor(&supervisor);
+    builtin_add_supervisor(&supervisor, false);
+    builtin_add_supervisor(&inspector, true);
     printf("#pragma once\n#include <linux/filter.h>\n");
     if (print_filter("SERVER_FILTER", &server, err) < 0 ||
-        print_filter("SUPERVISOR_FILTER", &supervisor, err) < 0)
+        print_filter("SUPERVISOR_FILTER", &supervisor, err) < 0 ||
+        print_filter("INSPECTOR_FILTER", &inspector, err) < 0)
         return -1;
     if (fflush(stdout) != 0 || ferror(stdout))
         return error_errno(err, "cannot write the filters");
