@@ -105,6 +105,7 @@ describe('the watchdog', { concurrency: 2 }, () => {
     ['write-buffered', 'limits.ioWrite', '--io-write'],
     ['write-hidden', 'limits.ioWrite', '--io-write'],
     ['write-in-children', 'limits.ioWrite', '--io-write'],
+    ['write-in-disowned-children', 'limits.ioWrite', '--io-write'],
     ['read-uncached', 'limits.ioRead', '--io-read'],
   ]) {
     test(`pauses, and says so: ${act}`, async (t) => {

@@ -61,6 +61,7 @@ bool process_parse_stat(const char *text, Process *ret)
         .parent = (pid_t)fields[STAT_PARENT],
         .start = fields[STAT_START],
         .state = state,
+        .is_busy = state != 'S' && state != 'Z',
         .never_executed = fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .threads = fields[STAT_THREADS],
         .user_us = fields[STAT_USER_TIME] * tick_us,
@@ -102,7 +103,7 @@ static pid_t find_live_thread(int proc_fd, pid_t pid)
     return found;
 }
 
-static void read_io(int proc_fd, int init_io_fd, const Census *previous, Process *process)
+static void read_io(int proc_fd, int init_io_fd, const Process *before, Process *process)
 {
     KernelFile file;
 
@@ -117,9 +118,6 @@ static void read_io(int proc_fd, int init_io_fd, const Census *previous, Process
         };
         return;
     }
-
-    const Process *before = census_match(previous, process);
-
     process->io_is_hidden = true;
     if (before)
         process->io = before->io;
@@ -149,7 +147,12 @@ static bool read_process(int proc_fd, int init_io_fd, const Census *previous, pi
         return false;
     if (ret->state == 'Z' && ret->threads > 1)
         ret->live_thread = find_live_thread(proc_fd, pid);
-    read_io(proc_fd, init_io_fd, previous, ret);
+
+    const Process *before = census_match(previous, ret);
+
+    if (ret->state == 'T' && before)
+        ret->is_busy = before->is_busy;
+    read_io(proc_fd, init_io_fd, before, ret);
     if (pid != INIT_PID) {
         read_memory(proc_fd, ret);
         return true;

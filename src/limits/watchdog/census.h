@@ -20,6 +20,7 @@ typedef struct {
     pid_t live_thread; /* /proc shows no memory under a main thread that has exited. */
     uint64_t start;    /* Tells two owners of one pid apart. */
     char state;
+    bool is_busy;        /* Not asleep or dead. A stopped process keeps what it was before. */
     bool never_executed; /* Forked, and so may share its parent's pages. */
     uint64_t threads;
     uint64_t user_us, system_us, reaped_us;

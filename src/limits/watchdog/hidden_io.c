@@ -29,7 +29,7 @@ void hidden_io_add(HiddenIo *state, uint64_t now_us, Spending *spent)
     bool was_following = now_us < state->wanted_until_us;
     KernelFile host;
 
-    if (spent->hidden_us)
+    if (spent->hidden_read_us || spent->hidden_write_us)
         state->wanted_until_us = now_us + FOLLOW_US;
     if (now_us >= state->wanted_until_us || !kernel_file_read(AT_FDCWD, "/proc/vmstat", &host))
         return;
@@ -46,10 +46,10 @@ void hidden_io_add(HiddenIo *state, uint64_t now_us, Spending *spent)
 
         spent->read +=
             charge(&state->unexplained_read, amount_less(read, state->host_read + spent->read),
-                   elapsed_us, spent->hidden_us);
+                   elapsed_us, spent->hidden_read_us);
         spent->written += charge(&state->unexplained_written,
                                  amount_less(written, state->host_written + spent->written),
-                                 elapsed_us, spent->hidden_us);
+                                 elapsed_us, spent->hidden_write_us);
     } else {
         state->unexplained_read = state->unexplained_written = 0;
     }

@@ -1,6 +1,7 @@
 #include "limits/watchdog/spending.h"
 
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #include "limits/limit.h"
 
@@ -36,6 +37,23 @@ static uint64_t only_new(uint64_t grown, uint64_t inherited, uint64_t departed)
     return amount_less(grown, MIN(inherited, departed));
 }
 
+/* A process without page tables is dying. Its counters are hidden too, but reach its parent. */
+static bool hides_io(const Process *process)
+{
+    return process->io_is_hidden && process->page_tables;
+}
+
+static void add_guess(Spending *guess, const Process *departed, uint64_t running_us)
+{
+    if (!departed->is_busy)
+        return;
+    guess->cpu_us += running_us;
+    if (departed->io.read || hides_io(departed))
+        guess->hidden_read_us += running_us;
+    if (departed->io.written || hides_io(departed))
+        guess->hidden_write_us += running_us;
+}
+
 Spending spending_between(const Census *before, const Census *after, uint64_t running_us)
 {
     static const Process unborn;
@@ -43,7 +61,7 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
     Tally inherited = {0};
     Tally departed = {0};
     Spending spent = {.arrivals = after->slipped};
-    uint64_t busy_departures = 0;
+    Spending guess = {0};
 
     for (size_t i = 0; i < after->count; i++) {
         const Process *now = &after->items[i];
@@ -59,9 +77,10 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
         tally_add(&grown, &gain);
         spent.user_us += amount_less(now->user_us, then->user_us);
         spent.io_calls += amount_less(now->io.calls, then->io.calls);
-        /* The counters of a dead process are hidden too, but reach its parent in a moment. */
-        if (now->io_is_hidden && (now->state != 'Z' || now->threads > 1))
-            spent.hidden_us += gain.cpu_us;
+        if (hides_io(now)) {
+            spent.hidden_read_us += gain.cpu_us;
+            spent.hidden_write_us += gain.cpu_us;
+        }
         if (now->reaped_faults > then->reaped_faults) {
             gain.cpu_us = amount_less(now->reaped_us, then->reaped_us);
             gain.faults = now->reaped_faults - then->reaped_faults;
@@ -78,7 +97,7 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
 
         tally_add(&departed, &life);
         spent.departures++;
-        busy_departures += then->state != 'S' && then->state != 'Z';
+        add_guess(&guess, then, running_us);
     }
 
     spent.cpu_us = only_new(grown.cpu_us, inherited.cpu_us, departed.cpu_us);
@@ -86,9 +105,13 @@ Spending spending_between(const Census *before, const Census *after, uint64_t ru
     spent.read = only_new(grown.read, inherited.read, departed.read);
     spent.written = amount_less(only_new(grown.written, inherited.written, departed.written),
                                 only_new(grown.cancelled, inherited.cancelled, departed.cancelled));
-    if (busy_departures && inherited.faults < MAX(departed.faults, 1)) {
-        spent.cpu_us = MAX(spent.cpu_us, busy_departures * running_us);
-        spent.hidden_us += busy_departures * running_us;
+    if (inherited.faults < MAX(departed.faults, 1)) {
+        /* Those that only waited for a core were busy too. */
+        if (guess.cpu_us > running_us)
+            guess.cpu_us = MIN(guess.cpu_us, running_us * (uint64_t)get_nprocs());
+        spent.cpu_us = MAX(spent.cpu_us, guess.cpu_us);
+        spent.hidden_read_us += guess.hidden_read_us;
+        spent.hidden_write_us += guess.hidden_write_us;
     }
     return spent;
 }

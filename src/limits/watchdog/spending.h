@@ -11,9 +11,11 @@ typedef struct {
     uint64_t cpu_us, read, written;
     uint64_t user_us, io_calls, faults; /* With `arrivals`, signs that the tree ran its own code. */
     uint64_t arrivals, departures;
-    uint64_t hidden_us; /* The part of `cpu_us` during which disk traffic could not be seen. */
+    /* The parts of `cpu_us` in which the tree may have used a disk unseen. */
+    uint64_t hidden_read_us, hidden_write_us;
 } Spending;
 
 /* `running_us` is how long the tree was free to run. A process whose counters were lost, and that
- * was busy when last seen, is taken to stand for that much CPU time. */
+ * was busy when last seen, is taken to stand for that much CPU time. It also serves as a sample of
+ * what such processes do: only if it used a disk, or hid that, are they suspected of it. */
 Spending spending_between(const Census *before, const Census *after, uint64_t running_us);
