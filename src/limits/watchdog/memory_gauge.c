@@ -5,12 +5,15 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "limits/kernel_file.h"
 
 enum {
     WALK_PERIOD_US = 1000 * 1000,
+    WALK_BUDGET_US = 250 * 1000,
+    PAGE_TABLE_BYTES_PER_US = 48,
     SHARED_PERIOD_US = 3 * 1000 * 1000,
     SHARED_STEP_BYTES = 1 << 20
 };
@@ -36,10 +39,15 @@ static void count_shared(Look *look, bool regardless)
     uint64_t host_shared = sysinfo(&host) < 0 ? 0 : (uint64_t)host.sharedram * host.mem_unit;
     uint64_t change = MAX(host_shared, gauge->host_shared) - MIN(host_shared, gauge->host_shared);
 
-    if (!regardless && change < SHARED_STEP_BYTES &&
+    if (!regardless && !gauge->shared.resume_at && change < SHARED_STEP_BYTES &&
         look->now_us - gauge->shared_seen_us < SHARED_PERIOD_US)
         return;
-    shared_memory_count(&gauge->shared, look->view, look->census, &look->host_pids);
+    /* No server is ended on the findings of an older search, or of half of one. */
+    if (regardless)
+        shared_memory_clear(&gauge->shared);
+    do
+        shared_memory_count(&gauge->shared, look->view, look->census, &look->host_pids);
+    while (regardless && gauge->shared.resume_at);
     gauge->host_shared = host_shared;
     gauge->shared_seen_us = look->now_us;
 }
@@ -72,8 +80,29 @@ static bool borrows_parents_memory(Look *look, const Process *process)
     return child && parent && syscall(SYS_kcmp, child, parent, KCMP_VM, 0, 0) == 0;
 }
 
-static MemoryUse walk(Look *look)
+static uint64_t own_cpu_us(void)
 {
+    struct timespec time = {0};
+
+    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
+}
+
+/* An honest tree's walk takes time by its page tables, which count against its limit. */
+static uint64_t walk_budget_us(const Census *census, uint64_t limit)
+{
+    uint64_t page_tables = 0;
+
+    for (size_t i = 0; i < census->count; i++)
+        page_tables += census->items[i].page_tables;
+    return WALK_BUDGET_US + MIN(page_tables, limit) / PAGE_TABLE_BYTES_PER_US;
+}
+
+/* A tree could draw its walk out for minutes with empty mappings, and is not watched meanwhile. So
+ * the processes that the budget does not reach are taken to share nothing. */
+static MemoryUse walk(Look *look, uint64_t limit)
+{
+    uint64_t deadline_us = own_cpu_us() + walk_budget_us(look->census, limit);
     MemoryUse use = {.resident = look->gauge->shared.bytes};
     uint64_t shares = 0;
     uint64_t largest = 0;
@@ -82,6 +111,12 @@ static MemoryUse walk(Look *look)
         const Process *process = &look->census->items[i];
         KernelFile file;
 
+        if (own_cpu_us() > deadline_us) {
+            shares += process->anonymous;
+            use.resident += process->shared + process->page_tables;
+            use.swapped += process->swapped;
+            continue;
+        }
         if (!process->page_tables || borrows_parents_memory(look, process))
             continue;
         if (kernel_file_read(look->view->proc_fd,
@@ -121,7 +156,7 @@ static void measure(Look *look, uint64_t limit)
 
     if (may_share && !walk_is_due(gauge, total(sum), limit, look->now_us))
         return;
-    gauge->use = may_share ? walk(look) : sum;
+    gauge->use = may_share ? walk(look, limit) : sum;
     if (may_share)
         gauge->walked_us = look->now_us;
     gauge->sum_at_walk = total(sum);

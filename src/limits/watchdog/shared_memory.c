@@ -14,6 +14,7 @@
 #include "limits/kernel_file.h"
 
 enum {
+    DESCRIPTORS_PER_CALL = 16384,
     INODE_BYTES = 1024, /* About what the kernel keeps for an empty file. */
     SEGMENT_RSS_COLUMN = 14,
     SEGMENT_SWAP_COLUMN = 15
@@ -72,11 +73,13 @@ static dev_t inner_tmpfs_device(void)
 static void add_file(SharedMemory *shared, const struct stat *status)
 {
     if (status->st_dev == shared->device && status->st_blocks > 0)
-        *LIST_APPEND(shared) = (MemoryFile){status->st_ino, (uint64_t)status->st_blocks * 512};
+        *LIST_APPEND(&shared->found) =
+            (MemoryFile){status->st_ino, (uint64_t)status->st_blocks * 512};
 }
 
 /* Only memfds are followed: stat on another file could wait for a file server. */
-static bool add_listed_files(SharedMemory *shared, int proc_fd, const Process *process)
+static bool add_listed_files(SharedMemory *shared, int proc_fd, const Process *process,
+                             size_t *tried)
 {
     AUTO_CLOSE int fd = openat(proc_fd, proc_path(process->live_thread, "fd").text,
                                O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -85,7 +88,7 @@ static bool add_listed_files(SharedMemory *shared, int proc_fd, const Process *p
     if (!dir)
         return errno != EACCES;
     take_fd(&fd);
-    for (const struct dirent *entry = NULL; (entry = readdir(dir));) {
+    for (const struct dirent *entry = NULL; (entry = readdir(dir)); ++*tried) {
         char target[sizeof "/memfd:"] = "";
         struct stat status;
 
@@ -99,7 +102,7 @@ static bool add_listed_files(SharedMemory *shared, int proc_fd, const Process *p
 /* /proc closes a non-dumpable process's descriptors to all but root. The owner of its user
  * namespace may still borrow them. */
 static void add_borrowed_files(SharedMemory *shared, int proc_fd, const Process *process,
-                               HostPids *host_pids)
+                               HostPids *host_pids, size_t *tried)
 {
     pid_t pid = host_pid_of(host_pids, process->pid);
     AUTO_CLOSE int pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
@@ -107,7 +110,7 @@ static void add_borrowed_files(SharedMemory *shared, int proc_fd, const Process 
 
     if (pidfd < 0 || !kernel_file_read(proc_fd, proc_path(process->pid, "status").text, &file))
         return;
-    for (uint64_t number = kernel_file_field(&file, "FDSize:"); number-- > 0;) {
+    for (uint64_t number = kernel_file_field(&file, "FDSize:"); number-- > 0; ++*tried) {
         AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_getfd, pidfd, (int)number, 0);
         struct stat status;
 
@@ -124,26 +127,45 @@ static int compare_inodes(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-void shared_memory_count(SharedMemory *shared, const SandboxView *view, const Census *census,
-                         HostPids *host_pids)
+static void search_descriptors(SharedMemory *shared, int proc_fd, const Census *census,
+                               HostPids *host_pids)
 {
-    shared_memory_clear(shared);
-    if (!shared->device)
-        shared->device = inner_tmpfs_device();
-    shared->bytes = tmpfs_bytes(view->tmp_fd, "/tmp") + tmpfs_bytes(view->shm_fd, "/dev/shm") +
-                    segment_bytes(view->sysv_shm_fd);
+    size_t tried = 0;
+
     for (size_t i = 0; i < census->count; i++) {
         const Process *process = &census->items[i];
 
         /* Init and the dead have no memory to their name. */
-        if (process->page_tables && !add_listed_files(shared, view->proc_fd, process))
-            add_borrowed_files(shared, view->proc_fd, process, host_pids);
+        if (process->pid < shared->resume_at || !process->page_tables)
+            continue;
+        if (tried >= DESCRIPTORS_PER_CALL) {
+            shared->resume_at = process->pid;
+            return;
+        }
+        if (!add_listed_files(shared, proc_fd, process, &tried))
+            add_borrowed_files(shared, proc_fd, process, host_pids, &tried);
     }
-    if (shared->count)
-        qsort(shared->items, shared->count, sizeof(MemoryFile), compare_inodes);
-    for (size_t i = 0; i < shared->count; i++)
-        if (i == 0 || shared->items[i].inode != shared->items[i - 1].inode)
-            shared->bytes += shared->items[i].bytes;
+    if (shared->found.count)
+        qsort(shared->found.items, shared->found.count, sizeof(MemoryFile), compare_inodes);
+    free(shared->memfds.items);
+    shared->memfds = shared->found;
+    shared->found = (MemoryFiles){0};
+    shared->resume_at = 0;
+}
+
+void shared_memory_count(SharedMemory *shared, const SandboxView *view, const Census *census,
+                         HostPids *host_pids)
+{
+    const MemoryFiles *memfds = &shared->memfds;
+
+    if (!shared->device)
+        shared->device = inner_tmpfs_device();
+    search_descriptors(shared, view->proc_fd, census, host_pids);
+    shared->bytes = tmpfs_bytes(view->tmp_fd, "/tmp") + tmpfs_bytes(view->shm_fd, "/dev/shm") +
+                    segment_bytes(view->sysv_shm_fd);
+    for (size_t i = 0; i < memfds->count; i++)
+        if (i == 0 || memfds->items[i].inode != memfds->items[i - 1].inode)
+            shared->bytes += memfds->items[i].bytes;
 }
 
 /* `line` heads a mapping in smaps: range, rights, offset, device, inode and name. */
@@ -158,8 +180,8 @@ static bool is_uncounted(const SharedMemory *shared, const SandboxView *view, co
         return false;
     if (text_starts_with(column(line, 5), "/SYSV"))
         return view->sysv_shm_fd < 0;
-    return !shared->count ||
-           !bsearch(&key, shared->items, shared->count, sizeof key, compare_inodes);
+    return !shared->memfds.count ||
+           !bsearch(&key, shared->memfds.items, shared->memfds.count, sizeof key, compare_inodes);
 }
 
 uint64_t shared_memory_mapped(const SharedMemory *shared, const SandboxView *view,
@@ -185,6 +207,7 @@ uint64_t shared_memory_mapped(const SharedMemory *shared, const SandboxView *vie
 
 void shared_memory_clear(SharedMemory *shared)
 {
-    free(TAKE_PTR(shared->items));
-    shared->count = shared->bytes = 0;
+    free(shared->memfds.items);
+    free(shared->found.items);
+    *shared = (SharedMemory){0};
 }

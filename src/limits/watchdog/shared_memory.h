@@ -12,12 +12,19 @@ typedef struct {
 } MemoryFile;
 
 typedef struct {
-    uint64_t bytes;
-    dev_t device;      /* Of the kernel's inner tmpfs, which holds all but the named files. */
-    MemoryFile *items; /* The open memfds, sorted. */
+    MemoryFile *items;
     size_t count;
+} MemoryFiles;
+
+typedef struct {
+    uint64_t bytes;
+    dev_t device;       /* Of the kernel's inner tmpfs, which holds all but the named files. */
+    MemoryFiles memfds; /* Those that were open in the last whole search, sorted. */
+    MemoryFiles found;  /* By the search that is under way. */
+    pid_t resume_at;    /* Where that search goes on, or 0 if there is none. */
 } SharedMemory;
 
+/* A tree with very many descriptors is searched over several calls, so that none takes long. */
 void shared_memory_count(SharedMemory *shared, const SandboxView *view, const Census *census,
                          HostPids *host_pids);
 
