@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/cleanup.h"
 #include "limits/kernel_file.h"
 
 enum {
@@ -25,6 +27,10 @@ typedef struct {
     HostPids host_pids;
     uint64_t now_us;
 } Look;
+
+typedef struct {
+    uint64_t anonymous, shared, swapped, page_tables;
+} Share;
 
 static uint64_t total(MemoryUse use)
 {
@@ -98,42 +104,69 @@ static uint64_t walk_budget_us(const Census *census, uint64_t limit)
     return WALK_BUDGET_US + MIN(page_tables, limit) / PAGE_TABLE_BYTES_PER_US;
 }
 
+static Share whole_share(const Process *process)
+{
+    return (Share){process->anonymous, process->shared, process->swapped, process->page_tables};
+}
+
+static Share find_share(Look *look, const Process *process)
+{
+    Share share = whole_share(process);
+    KernelFile file;
+
+    if (!process->page_tables || borrows_parents_memory(look, process))
+        return (Share){0};
+    if (kernel_file_read(look->view->proc_fd, proc_path(process->live_thread, "smaps_rollup").text,
+                         &file)) {
+        share.anonymous = kernel_file_field(&file, "Pss_Anon:") * 1024;
+        share.swapped = kernel_file_field(&file, "SwapPss:") * 1024;
+    }
+    if (process->shared)
+        share.shared = shared_memory_mapped(&look->gauge->shared, look->view, process);
+    return share;
+}
+
+/* What a process let go of during the walk is in the shares of those that were read later. */
+static Share still_held(const Look *look, const Process *process, Share share)
+{
+    KernelFile file;
+
+    if (!kernel_file_read(look->view->proc_fd, proc_path(process->live_thread, "status").text,
+                          &file))
+        return errno == ESRCH || errno == ENOENT ? (Share){0} : share;
+
+    uint64_t anonymous = kernel_file_field(&file, "RssAnon:") * 1024;
+    uint64_t shared = kernel_file_field(&file, "RssShmem:") * 1024;
+
+    share.anonymous = MIN(share.anonymous, anonymous);
+    share.shared = MIN(share.shared, shared);
+    return share;
+}
+
 /* A tree could draw its walk out for minutes with empty mappings, and is not watched meanwhile. So
  * the processes that the budget does not reach are taken to share nothing. */
 static MemoryUse walk(Look *look, uint64_t limit)
 {
-    uint64_t deadline_us = own_cpu_us() + walk_budget_us(look->census, limit);
+    const Census *census = look->census;
+    uint64_t deadline_us = own_cpu_us() + walk_budget_us(census, limit);
+    AUTO_FREE Share *shares = xcalloc(census->count, sizeof *shares);
     MemoryUse use = {.resident = look->gauge->shared.bytes};
-    uint64_t shares = 0;
+    uint64_t anonymous = 0;
     uint64_t largest = 0;
 
-    for (size_t i = 0; i < look->census->count; i++) {
-        const Process *process = &look->census->items[i];
-        KernelFile file;
+    for (size_t i = 0; i < census->count; i++)
+        shares[i] = own_cpu_us() < deadline_us ? find_share(look, &census->items[i])
+                                               : whole_share(&census->items[i]);
+    for (size_t i = 0; i < census->count; i++) {
+        Share share = still_held(look, &census->items[i], shares[i]);
 
-        if (own_cpu_us() > deadline_us) {
-            shares += process->anonymous;
-            use.resident += process->shared + process->page_tables;
-            use.swapped += process->swapped;
-            continue;
-        }
-        if (!process->page_tables || borrows_parents_memory(look, process))
-            continue;
-        if (kernel_file_read(look->view->proc_fd,
-                             proc_path(process->live_thread, "smaps_rollup").text, &file)) {
-            shares += kernel_file_field(&file, "Pss_Anon:") * 1024;
-            use.swapped += kernel_file_field(&file, "SwapPss:") * 1024;
-        } else if (errno != ESRCH && errno != ENOENT) {
-            shares += process->anonymous;
-            use.swapped += process->swapped;
-        }
-        largest = MAX(largest, process->anonymous);
-        use.resident += process->page_tables;
-        if (process->shared)
-            use.resident += shared_memory_mapped(&look->gauge->shared, look->view, process);
+        anonymous += share.anonymous;
+        use.resident += share.shared + share.page_tables;
+        use.swapped += share.swapped;
+        largest = MAX(largest, census->items[i].anonymous);
     }
     /* Children that come and go during the walk take their shares with them. */
-    use.resident += MAX(shares, largest);
+    use.resident += MAX(anonymous, largest);
     return use;
 }
 

@@ -6,10 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "limits/limit.h"
 #include "limits/watchdog/memory_gauge.h"
 
 enum {
-    MEMFD_BYTES = 1 << 20
+    MIB = 1 << 20,
+    SECOND_US = 1000000
 };
 
 /* A tree of any size, in which every process shows this one's /proc files. */
@@ -43,7 +45,7 @@ static void many_descriptors_are_searched_over_several_calls(void **state)
     struct stat status;
     int calls = 0;
 
-    assert_int_equal(fallocate(memfd, 0, 0, MEMFD_BYTES), 0);
+    assert_int_equal(fallocate(memfd, 0, 0, MIB), 0);
     assert_int_equal(fstat(memfd, &status), 0);
     do
         shared_memory_count(&shared, &view, &census, &(HostPids){0});
@@ -58,35 +60,64 @@ static void many_descriptors_are_searched_over_several_calls(void **state)
     census_clear(&census);
 }
 
-static uint64_t resident_of_sharers(size_t count, uint64_t shared)
+/* Each of `count` processes had 1M, of which 1K was its share. `status` is what it has later. */
+static uint64_t resident_of_sharers(size_t count, const char *status, const char *smaps)
 {
-    AUTO_CLOSE int proc_fd = open("/proc", O_RDONLY | O_DIRECTORY);
-    const SandboxView view = view_of(proc_fd);
-    Census census = crowd(count, (Process){.shared = shared});
-    MemoryGauge gauge = {0};
+    char folder[] = "/tmp/gauge-XXXXXX";
 
-    memory_gauge_update(&gauge, &view, &census, &(Spending){.arrivals = count}, 1, 1);
+    assert_non_null(mkdtemp(folder));
+
+    AUTO_CLOSE int proc_fd = open(folder, O_RDONLY | O_DIRECTORY);
+    const SandboxView view = view_of(proc_fd);
+    const char *const files[][2] = {
+        {"smaps_rollup", "Pss_Anon: 1 kB\n"}, {"status", status}, {"smaps", smaps}};
+    Census census =
+        crowd(count,
+              (Process){.parent = INIT_PID, .never_executed = true, .anonymous = MIB, .shared = 1});
+    MemoryGauge gauge = {0};
+    AUTO_FREE char *link = xasprintf("%d", getpid());
+
+    assert_int_equal(symlinkat(".", proc_fd, link), 0);
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        AUTO_CLOSE int fd = openat(proc_fd, files[i][0], O_WRONLY | O_CREAT, 0600);
+
+        assert_true(dprintf(fd, "%s", files[i][1]) > 0);
+    }
+    memory_gauge_update(&gauge, &view, &census, &(Spending){.arrivals = count}, UNLIMITED,
+                        SECOND_US);
 
     uint64_t resident = gauge.use.resident;
 
     memory_gauge_clear(&gauge);
     census_clear(&census);
+    for (size_t i = 0; i < ARRAY_LEN(files); i++)
+        assert_int_equal(unlinkat(proc_fd, files[i][0], 0), 0);
+    assert_int_equal(unlinkat(proc_fd, link, 0), 0);
+    assert_int_equal(rmdir(folder), 0);
     return resident;
+}
+
+static void what_is_let_go_during_a_walk_is_not_counted(void **state)
+{
+    (void)state;
+    assert_int_equal(resident_of_sharers(2048, "RssAnon: 1024 kB\n", "\n") / MIB, 2);
+    assert_int_equal(resident_of_sharers(2048, "State: Z\n", "\n") / MIB, 1);
 }
 
 static void a_tree_too_slow_to_walk_is_taken_to_share_nothing(void **state)
 {
     (void)state;
-    const uint64_t claimed = UINT64_C(1) << 44; /* A walk finds none of it. */
+    static char endless[1 << 16];
 
-    assert_true(resident_of_sharers(2, claimed) < claimed);
-    assert_true(resident_of_sharers(50000, claimed) > claimed);
+    memset(endless, '\n', sizeof endless - 1);
+    assert_true(resident_of_sharers(8192, "RssAnon: 1024 kB\n", endless) / MIB > 16);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_descriptors_are_searched_over_several_calls),
+        cmocka_unit_test(what_is_let_go_during_a_walk_is_not_counted),
         cmocka_unit_test(a_tree_too_slow_to_walk_is_taken_to_share_nothing),
     };
 
