@@ -125,13 +125,14 @@ void deny_broken(Denials *denials, const Attempt *attempt, const char *protocol)
         xstrdup("only --net full lets such bytes through"));
 }
 
-void deny_http2(Denials *denials, const Attempt *attempt, const Address *dialled)
+void deny_any_site(Denials *denials, const Attempt *attempt, const char *protocol,
+                   const Address *dialled)
 {
     Host address = dialled ? host_from_address(dialled) : (Host){.text = "ADDRESS"};
     AUTO_FREE char *flag = flag_for(&address, attempt->port);
 
     report(denials, attempt, "unreadable",
-           xstrdup("HTTP/2 without TLS can name any site at that address"),
+           xasprintf("%s can name any site at that address", protocol),
            dialled ? xasprintf("to allow it, add %s", flag)
                    : xasprintf("to allow it, put the host in NO_PROXY and add %s", flag));
 }

@@ -32,7 +32,8 @@ void deny_by_verdict(Denials *denials, const Attempt *attempt, Verdict verdict,
 void deny_other_site(Denials *denials, const Attempt *attempt, const char *field, const Host *site,
                      const HostRule *rule);
 void deny_broken(Denials *denials, const Attempt *attempt, const char *protocol);
-void deny_http2(Denials *denials, const Attempt *attempt, const Address *dialled);
+void deny_any_site(Denials *denials, const Attempt *attempt, const char *protocol,
+                   const Address *dialled);
 void deny_proxy_method(Denials *denials, const Attempt *attempt);
 void deny_by_proxy(Denials *denials, const Attempt *attempt, const Proxy *proxy, const char *cause);
 void deny_datagram(Denials *denials, const Attempt *attempt);

@@ -30,10 +30,16 @@ static Finding incomplete(size_t size, const char *protocol)
     return size < INSPECT_HOLD_MAX ? finding(FINDING_INCOMPLETE, 0) : broken(protocol);
 }
 
-static Finding stop_reading(Inspector *inspector, FindingKind kind)
+static Finding stop_reading(Inspector *inspector)
 {
     inspector->state = INSPECT_DONE;
-    return finding(kind, 0);
+    return finding(FINDING_UNREADABLE, 0);
+}
+
+static Finding any_site(Inspector *inspector, const char *protocol)
+{
+    inspector->state = INSPECT_DONE;
+    return (Finding){.kind = FINDING_ANY_SITE, .protocol = protocol};
 }
 
 static bool starts_with(const uint8_t *bytes, size_t size, const char *prefix)
@@ -111,20 +117,31 @@ static bool starts_with_common_method(const uint8_t *bytes, size_t size)
     return false;
 }
 
-/* HTTP/0.9 has no version, and some servers still take a site's name from its target. */
-static bool is_versionless_request(const uint8_t *bytes, size_t size)
+/* A method and a target. Some servers take such a line for HTTP, with no version or with RTSP's,
+ * and go on to read a Host header. */
+static bool starts_like_a_request(const uint8_t *bytes, size_t size)
 {
-    const uint8_t *end = memchr(bytes, '\n', size);
+    size_t start = count_spaces(bytes, size);
+    size_t at = start;
+    size_t gap;
 
-    return end && starts_with(bytes, size, "GET ") &&
-           memmem(bytes, (size_t)(end - bytes), "://", 3);
+    while (at < size && (isupper(bytes[at]) || bytes[at] == '-' || bytes[at] == '_'))
+        at++;
+    gap = count_spaces(bytes + at, size - at);
+    if (at == start || gap == 0 || at + gap == size || memchr(bytes + at, '\n', gap))
+        return false;
+    at += gap;
+    if (bytes[at] == '/' || bytes[at] == '*')
+        return true;
+    while (at < size && http_is_token_character(bytes[at]))
+        at++;
+    return starts_with(bytes + at, size - at, "://");
 }
 
 /* As lenient as the most lenient server: a word, a space, and "HTTP/" later in the line. */
 static Likeness looks_like_http(const uint8_t *bytes, size_t size)
 {
-    size_t start = count_spaces(bytes, size);
-    size_t at = start;
+    size_t at = count_spaces(bytes, size);
     size_t matched = 0;
     Likeness likeness;
 
@@ -135,8 +152,6 @@ static Likeness looks_like_http(const uint8_t *bytes, size_t size)
     likeness = line_has_version(bytes + at, size - at, &matched);
     if (likeness == LOOKS_POSSIBLE && starts_with_common_method(bytes, size))
         return LOOKS_LIKELY;
-    if (likeness == LOOKS_OTHER && is_versionless_request(bytes + start, size - start))
-        return LOOKS_CERTAIN;
     return likeness;
 }
 
@@ -147,7 +162,7 @@ static Finding read_long_line(Inspector *inspector, const uint8_t *bytes, size_t
     case LOOKS_CERTAIN:
         return broken("HTTP");
     case LOOKS_OTHER:
-        return stop_reading(inspector, FINDING_UNREADABLE);
+        return stop_reading(inspector);
     default:
         inspector->state = INSPECT_LONG_LINE;
         return finding(FINDING_PLAIN, size);
@@ -206,7 +221,7 @@ static Finding read_http_head(Inspector *inspector, const uint8_t *bytes, size_t
     if (found.size == 0)
         return incomplete(size, "HTTP");
     if (!inspector->http_only && starts_with(bytes, size, http2_preface))
-        return stop_reading(inspector, FINDING_HTTP2);
+        return any_site(inspector, "HTTP/2 without TLS");
     if (!http_request_parse((Span){(const char *)bytes, found.size}, &found.request))
         return broken("HTTP");
     may_switch = found.request.offers_upgrade || found.request.is_connect;
@@ -254,7 +269,9 @@ static Finding choose_protocol(Inspector *inspector, const uint8_t *bytes, size_
     if (tls == LOOKS_LIKELY || http == LOOKS_LIKELY)
         return incomplete(size, "HTTP");
     if (tls == LOOKS_OTHER && postgres == LOOKS_OTHER && http == LOOKS_OTHER)
-        return stop_reading(inspector, FINDING_UNREADABLE);
+        return starts_like_a_request(bytes, size)
+                   ? any_site(inspector, "a request without an HTTP version")
+                   : stop_reading(inspector);
     if (size < INSPECT_HOLD_MAX)
         return finding(FINDING_UNDECIDED, 0);
     /* Empty lines alone must not end the scan, since servers skip them. */

@@ -46,7 +46,7 @@ typedef enum {
     FINDING_PLAIN,        /* `size` bytes name nothing. They need not all have come yet. */
     FINDING_TLS_HELLO,    /* `size` bytes that name `server_name`. */
     FINDING_HTTP_REQUEST, /* `size` bytes of `request`, and then `body_size` plain ones. */
-    FINDING_HTTP2,        /* Unencrypted HTTP/2, whose names are compressed. The rest is unread. */
+    FINDING_ANY_SITE,     /* `protocol` can name sites in the clear, but the rest is unread. */
     FINDING_UNREADABLE,   /* These and all later bytes. */
     FINDING_BROKEN,       /* `protocol` says which. */
 } FindingKind;

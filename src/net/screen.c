@@ -32,6 +32,16 @@ bool screen_is_holding(const Screen *screen)
            evbuffer_get_length(screen->cleared) == 0;
 }
 
+/* A client that has looked the name up itself may give the answer in its place. */
+static bool is_dialled_site(Screen *screen, const Host *site)
+{
+    Host named = *site;
+
+    if (site->is_address)
+        (void)standins_find(&screen->broker->standins, &site->address, &named);
+    return text_equal(named.text, screen->attempt->host.text);
+}
+
 /* A rule for an address allows whatever is there, so such a connection may name any site that is
  * not denied. */
 static bool admit_site(Screen *screen, const char *field, const Host *site)
@@ -39,7 +49,7 @@ static bool admit_site(Screen *screen, const char *field, const Host *site)
     const Attempt *attempt = screen->attempt;
     const HostRule *denial;
 
-    if (!site->text[0] || text_equal(site->text, attempt->host.text))
+    if (!site->text[0] || is_dialled_site(screen, site))
         return true;
     denial = rules_find_denial(screen->broker->policy, site, attempt->port);
     if (!denial && attempt->host.is_address && !screen->forwarder)
@@ -59,7 +69,7 @@ static bool admit_request(Screen *screen, const HttpRequest *request)
            admit_site(screen, "HTTP request target", &request->target_host);
 }
 
-static bool admit_http2(Screen *screen)
+static bool admit_any_site(Screen *screen, const char *protocol)
 {
     const Attempt *attempt = screen->attempt;
     Host dialled = screen->dialled ? host_from_address(screen->dialled) : attempt->host;
@@ -68,7 +78,7 @@ static bool admit_http2(Screen *screen)
         rules_judge_connection(screen->broker->policy, &dialled, attempt->port).kind ==
             VERDICT_ALLOWED)
         return true;
-    deny_http2(&screen->broker->denials, attempt, screen->dialled);
+    deny_any_site(&screen->broker->denials, attempt, protocol, screen->dialled);
     return false;
 }
 
@@ -122,10 +132,10 @@ static bool act_on(Screen *screen, Flow *flow, const Finding *found, Span held)
         clear_request(screen, &found->request, (Span){held.text, found->size});
         flow->allowance = found->body_size;
         return true;
-    case FINDING_HTTP2:
+    case FINDING_ANY_SITE:
     case FINDING_UNREADABLE:
         flow->allowance = FLOW_UNLIMITED;
-        return found->kind == FINDING_UNREADABLE || admit_http2(screen);
+        return found->kind == FINDING_UNREADABLE || admit_any_site(screen, found->protocol);
     case FINDING_BROKEN:
         deny_broken(&screen->broker->denials, screen->attempt, found->protocol);
         return false;

@@ -105,6 +105,8 @@ test('another site is refused in any request of a connection', { skip }, async (
     [`${post('Transfer-Encoding: chunked')}3;x=y\r\nabc\r\n0\r\nX: y\r\n\r\n`, PAGE, other],
     [get('allowed.test', 'Upgrade: websocket\r\n'), PAGE, other],
     [get('other.test', 'Host: allowed.test\r\n')],
+    ['GET /\r\nHost: other.test\r\n\r\n'],
+    pieces('OPTIONS * RTSP/1.0\r\nHost: other.test\r\n\r\n', 4),
   ];
   for (const steps of attempts) {
     network.forget();
@@ -132,6 +134,25 @@ test('bodies and upgraded connections pass unchanged', { skip }, async (t) => {
   const upgrade = get('Allowed.Test.:80', 'Connection: upgrade\r\nUpgrade: echo\r\n');
   const steps = [upgrade, { until: '\r\n\r\n' }, '\x81\x02hi', { until: '\x02hi' }];
   assert.ok((await caged.ask('talk', 'allowed.test', 80, steps)).endsWith('\r\n\r\n\x81\x02hi'));
+});
+
+test('a request may name the stand-in that it dialled, and no other', { skip }, async (t) => {
+  const caged = network.world(t).client(allow('allowed.test', 'other.test'));
+  const own = await caged.ask('lookUp', 'allowed.test', 4);
+  const other = await caged.ask('lookUp', 'other.test', 4);
+  assert.equal(await caged.ask('fetch', `http://${own}/`), `page of ${own}`);
+  assertReset(await caged.ask('talk', own, 80, [get(other), { until: 'page of' }]));
+});
+
+test('RTSP, which a server may take for HTTP, needs a rule by address', { skip }, async (t) => {
+  const world = network.world(t);
+  const request = 'OPTIONS rtsp://allowed.test/ RTSP/1.0\r\nCSeq: 1\r\n\r\n';
+  const order = ['talk', 'allowed.test', 7000, [request, END]];
+  const byName = world.client(allow('allowed.test:7000'));
+  assertReset(await byName.ask(...order));
+  await byName.waitForStderr(/without an HTTP version.*\n.*add --allow-host 203\.0\.113\.10:7000/);
+  const byBoth = world.client(allow('allowed.test:7000', `${WEB}:7000`));
+  assert.equal(await byBoth.ask(...order), request);
 });
 
 test('a rule by address allows any site there that is not denied', { skip }, async (t) => {

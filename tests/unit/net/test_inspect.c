@@ -47,7 +47,7 @@ static void an_upgrade_ends_the_reading_only_if_other_bytes_follow(void **state)
     (void)state;
     READS_AS(POST("Upgrade: websocket") "\201\2hi", "a unreadable");
     READS_AS(POST("Upgrade: websocket") GET("b"), "a b");
-    READS_AS(POST("Upgrade: h2c") "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "a http2");
+    READS_AS(POST("Upgrade: h2c") "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "a any-site");
 }
 
 static void what_servers_read_in_two_ways_is_refused(void **state)
@@ -75,7 +75,6 @@ static void what_servers_read_in_two_ways_is_refused(void **state)
         " GET / HTTP/1.1\r\n\r\n",
         "\nGET / HTTP/1.1\r\n\r\n",
         "GET / HTTP/1.2\r\n\r\n",
-        "GET http://b/\r\n" GET("a"),
     };
 
     (void)state;
@@ -85,6 +84,18 @@ static void what_servers_read_in_two_ways_is_refused(void **state)
     READS_AS(CHUNKED "1;\nx\r\n", "a broken");
     READS_AS(CHUNKED "1\r\nxy\r\n", "a broken");
     READS_AS(CHUNKED "0\r\nHost: b\r\n\r\n", "a broken");
+}
+
+static void a_request_without_a_version_may_name_any_site(void **state)
+{
+    (void)state;
+    READS_AS("GET http://b/\r\n" GET("a"), "any-site");
+    READS_AS("\r\nM-SEARCH  /\r\nHost: b\r\n\r\n", "any-site");
+    READS_AS("OPTIONS * RTSP/1.0\r\nHost: b\r\n\r\n", "any-site");
+    READS_AS(POST("Upgrade: x") "GET /\r\nHost: b\r\n\r\n", "a any-site");
+    READS_AS("CONNECT {\"url\":\"nats://b\"}\r\n", "unreadable");
+    READS_AS("get /key\r\n", "unreadable");
+    READS_AS("PING\r\n*1\r\n", "unreadable");
 }
 
 static void padding_does_not_hide_a_request(void **state)
@@ -155,6 +166,7 @@ int main(void)
         cmocka_unit_test(every_request_is_read),
         cmocka_unit_test(an_upgrade_ends_the_reading_only_if_other_bytes_follow),
         cmocka_unit_test(what_servers_read_in_two_ways_is_refused),
+        cmocka_unit_test(a_request_without_a_version_may_name_any_site),
         cmocka_unit_test(padding_does_not_hide_a_request),
         cmocka_unit_test(other_protocols_are_never_held),
         cmocka_unit_test(a_hello_gives_its_one_name),

@@ -10,8 +10,8 @@ static inline void note_name(StrList *words, const Host *name)
         strlist_add(words, name->text);
 }
 
-/* The names found, and then "unreadable", "http2" or "broken" if the reading ended there. The far
- * side gives `answer` to a hello. The caller frees the result. */
+/* The names found, and then "unreadable", "any-site" or "broken" if the reading ended there. The
+ * far side gives `answer` to a hello. The caller frees the result. */
 static inline char *transcript(const uint8_t *bytes, size_t size, size_t piece,
                                const uint8_t answer[TLS_RETRY_SIZE])
 {
@@ -30,8 +30,8 @@ static inline char *transcript(const uint8_t *bytes, size_t size, size_t piece,
         arrived = arrived < placed + INSPECT_HOLD_MAX ? arrived : placed + INSPECT_HOLD_MAX;
         found = inspector_next(&inspector, bytes + placed, arrived - placed);
         needs_more = found.kind == FINDING_INCOMPLETE || found.kind == FINDING_UNDECIDED;
-        if (found.kind >= FINDING_HTTP2) {
-            strlist_add(&words, found.kind == FINDING_HTTP2    ? "http2"
+        if (found.kind >= FINDING_ANY_SITE) {
+            strlist_add(&words, found.kind == FINDING_ANY_SITE ? "any-site"
                                 : found.kind == FINDING_BROKEN ? "broken"
                                                                : "unreadable");
             break;
