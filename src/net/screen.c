@@ -226,12 +226,26 @@ static FlowState move_out(Screen *screen, Flow *flow, bool *ret_refused)
     }
 }
 
+/* A buffer keeps the whole block of a long head for as long as one byte in it is left. */
+static void shrink_held(Screen *screen)
+{
+    struct evbuffer *small = must_have(evbuffer_new());
+    size_t size = evbuffer_get_length(screen->held);
+
+    if (evbuffer_add(small, evbuffer_pullup(screen->held, -1), size) < 0)
+        out_of_memory();
+    evbuffer_free(screen->held);
+    screen->held = small;
+}
+
 /* The supervisor's memory is outside the server's limit, so the server must not fill it. */
 static bool charge(Screen *screen)
 {
     Broker *broker = screen->broker;
     size_t size = evbuffer_get_length(screen->held) + evbuffer_get_length(screen->cleared);
 
+    if (screen->charged > READ_SIZE && size < screen->charged && evbuffer_get_length(screen->held))
+        shrink_held(screen);
     broker->screened_size += size - screen->charged;
     screen->charged = size;
     if (size <= READ_SIZE || broker->screened_size <= SCREENED_MAX)

@@ -3,7 +3,15 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
-import { assertExit, processTree, tool, waitFor } from './lib/index.js';
+import {
+  assertExit,
+  needsReleaseBuild,
+  parseStatus,
+  processTree,
+  procFile,
+  tool,
+  waitFor,
+} from './lib/index.js';
 import {
   allow,
   assertReset,
@@ -338,6 +346,20 @@ test('unfinished requests cannot fill the supervisor’s memory', { skip }, asyn
   await world.denial({ port: 7000, rule: 'cap' });
   assert.equal(await caged.ask('fetch', 'http://allowed.test/'), 'page of allowed.test');
 });
+
+test(
+  'the room for a long request is given back',
+  { skip: skip || needsReleaseBuild() },
+  async (t) => {
+    const caged = network.world(t).client([...allow('allowed.test:7000'), '--cpus', '2']);
+    await caged.ask('hold', 'allowed.test', 7000, 1);
+    const mebibytes = () => parseInt(parseStatus(procFile(caged.pid, 'status')).RssAnon) / 1024;
+    const before = mebibytes();
+    const text = `GET / HTTP/1.1\r\nX: ${'x'.repeat(60_000)}\r\n\r\nG`;
+    await caged.ask('begin', 'allowed.test', 7000, 500, text, true);
+    assert.ok(mebibytes() - before < 16, `it grew by ${mebibytes() - before} MiB`);
+  },
+);
 
 test('look-ups and their log lines are capped', { skip }, async (t) => {
   const world = network.world(t);
