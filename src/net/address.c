@@ -50,6 +50,11 @@ bool address_is_loopback(const Address *address)
     return address_is_within(address, &LOOPBACK_V4, 104) || address_equal(address, &LOOPBACK_V6);
 }
 
+bool address_is_unspecified(const Address *address)
+{
+    return address_equal(address, &(Address)IPV4(0, 0, 0, 0)) || IN6_IS_ADDR_UNSPECIFIED(address);
+}
+
 bool address_equal(const Address *a, const Address *b)
 {
     return memcmp(a->s6_addr, b->s6_addr, sizeof a->s6_addr) == 0;

@@ -63,6 +63,7 @@ AddressText address_text(const Address *address);
 bool address_is_ipv4(const Address *address);
 int address_family(const Address *address);
 bool address_is_loopback(const Address *address);
+bool address_is_unspecified(const Address *address);
 bool address_equal(const Address *a, const Address *b);
 
 /* `prefix_bits` counts from the first of all 128 bits. */

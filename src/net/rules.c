@@ -103,10 +103,22 @@ static bool has_rule_of_its_own(const NetworkPolicy *policy, const Endpoint *end
     return false;
 }
 
+/* Linux delivers a connection to 0.0.0.0 or :: to the loopback, so rules for that count too. */
+static const HostRule *find_dial_denial(const NetworkPolicy *policy, const Endpoint *endpoint)
+{
+    const Address *address = &endpoint->address;
+    Host host = host_from_address(address);
+    const HostRule *denial = rules_find_denial(policy, &host, endpoint->port);
+
+    if (denial || !address_is_unspecified(address))
+        return denial;
+    host = host_from_address(address_is_ipv4(address) ? &LOOPBACK_V4 : &LOOPBACK_V6);
+    return rules_find_denial(policy, &host, endpoint->port);
+}
+
 Verdict rules_judge_dial(const NetworkPolicy *policy, const Endpoint *endpoint, bool is_hosts_own)
 {
-    Host host = host_from_address(&endpoint->address);
-    const HostRule *denial = rules_find_denial(policy, &host, endpoint->port);
+    const HostRule *denial = find_dial_denial(policy, endpoint);
     Scope scope = address_scope(&endpoint->address);
 
     if (denial)

@@ -91,6 +91,11 @@ static void denying_beats_allowing(void **state)
     assert_int_equal(to_dial("203.0.113.1", 443), VERDICT_DENIED);
     assert_int_equal(to_dial("64:ff9b::203.0.113.1", 443), VERDICT_DENIED);
     assert_int_equal(to_dial("2002:cb00:7101::", 443), VERDICT_DENIED);
+
+    use("*", "127.0.0.0/8 ::1", false);
+    assert_int_equal(to_dial("0.0.0.0", 443), VERDICT_DENIED);
+    assert_int_equal(to_dial("::", 443), VERDICT_DENIED);
+    assert_int_equal(to_dial("10.0.0.1", 443), VERDICT_ALLOWED);
 }
 
 static void assert_scope(const char *list, Scope expected)
