@@ -11,6 +11,7 @@ enum {
     PENDING_MAX = 256,
     RECENT_MAX = 64,
     RECENT_MS = 5000,
+    FRESH_MS = 1000,
     BURST = 1000,       /* Look-ups that may be made at once, after a quiet spell. */
     MS_PER_LOOKUP = 10, /* The lasting rate. */
 };
@@ -120,14 +121,22 @@ static Lookup *join_or_start(Resolver *resolver, const Question *question)
     return lookup;
 }
 
+/* A busy server gets recent answers too, so that one name cannot use up its whole allowance. */
+static bool may_reuse(Resolver *resolver, const Lookup *lookup, Freshness freshness)
+{
+    uint64_t age = clock_now_ms() - lookup->answered_ms;
+
+    if (age < FRESH_MS && lookup->answer.addresses.count > 0)
+        return true;
+    return age < RECENT_MS && (freshness == PREFER_RECENT || lookups_owed(resolver) >= BURST / 4);
+}
+
 bool resolver_ask(Resolver *resolver, const Question *question, Freshness freshness, Waiter *waiter)
 {
     Lookup **recent = find_recent(resolver, question);
     Lookup *lookup;
 
-    /* A busy server gets recent answers too, so that one name cannot use up its whole allowance. */
-    if (recent && clock_now_ms() - (*recent)->answered_ms < RECENT_MS &&
-        (freshness == PREFER_RECENT || lookups_owed(resolver) >= BURST / 4)) {
+    if (recent && may_reuse(resolver, *recent, freshness)) {
         waiter->on_answer(waiter->context, &(*recent)->answer);
         return true;
     }

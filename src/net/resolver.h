@@ -17,7 +17,7 @@ typedef struct Waiter {
 } Waiter;
 
 typedef enum {
-    PREFER_FRESH,
+    PREFER_FRESH,  /* Addresses found within the last second count as fresh. */
     PREFER_RECENT, /* For a connection that follows the server's own look-up. */
 } Freshness;
 

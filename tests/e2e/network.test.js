@@ -103,13 +103,21 @@ test('each form of rule allows what it names, and no more', { skip }, async (t) 
 test('a name that turns to a local address is refused', { skip }, async (t) => {
   const world = network.world(t);
   const bare = world.clientBare();
-  const caged = world.client(allow('turn.test:8080'));
-  const local = world.client(['--name', 'local', '--allow-local', ...allow('turn.test:8080')]);
+  const rules = allow('turn.test:8080', '*.turn.test:8080');
+  const caged = world.client(rules);
+  const local = world.client(['--name', 'local', '--allow-local', ...rules]);
   const url = 'http://turn.test:8080/';
   await bare.ask('serve', '::', 8080, 'page of the host');
   assert.equal(await caged.ask('fetch', url), 'ENOTFOUND');
   network.setZone({ 'turn.test': { A: [WEB] } });
-  assert.match(await caged.ask('fetch', url), /^page of/);
+  assert.equal(await caged.ask('fetch', url), 'page of turn.test:8080');
+  network.setZone({ 'turn.test': { A: ['127.0.0.1'] } });
+  assert.equal(await local.ask('fetch', url), 'page of the host/');
+  const turned = await waitFor('the new address', async () => {
+    const result = await caged.ask('fetch', url);
+    return result !== 'page of turn.test:8080' && result;
+  });
+  assertReset(turned);
 
   // The host gains this address only now, after the sandbox has started.
   await network.administer('ip address add 198.51.100.7/32 dev lo; echo');
@@ -117,15 +125,25 @@ test('a name that turns to a local address is refused', { skip }, async (t) => {
     ...['127.0.0.1', '0.0.0.0', LAN, '100.64.0.5', '169.254.7.7', HOST, '198.51.100.7'],
     ...['::1', 'fd00::5', '::ffff:7f00:1', '::ffff:a01:203', '64:ff9b::a01:203', '2001:db8:1::1'],
   ];
-  for (const address of addresses) {
-    network.setZone({ 'turn.test': { [address.includes(':') ? 'AAAA' : 'A']: [address] } });
-    assert.match(await local.ask('fetch', url), /^page of/, address);
-    assertReset(await caged.ask('fetch', url));
+  for (const [index, address] of addresses.entries()) {
+    const name = `n${index}.turn.test`;
+    network.setZone({ [name]: { [address.includes(':') ? 'AAAA' : 'A']: [address] } });
+    assert.match(await local.ask('fetch', `http://${name}:8080/`), /^page of/, address);
+    assertReset(await caged.ask('fetch', `http://${name}:8080/`));
   }
   await caged.waitForStderr(/127\.0\.0\.1 is a local address.*\n.*add --allow-local/);
 
-  network.setZone({ 'turn.test': { A: ['127.0.0.1', WEB] } });
-  assert.equal(await caged.ask('fetch', url), 'page of turn.test:8080');
+  network.setZone({ 'both.turn.test': { A: ['127.0.0.1', WEB] } });
+  assert.match(await caged.ask('fetch', 'http://both.turn.test:8080/'), /^page of both/);
+});
+
+test('a name’s addresses are looked up once a second at most', { skip }, async (t) => {
+  const caged = network.world(t).client(allow('allowed.test'));
+  await caged.ask('environment');
+  const start = performance.now();
+  for (let i = 0; i < 20; i++) assert.match(await caged.ask('lookUp', 'allowed.test', 4), /^29/);
+  const count = network.seen('dns').filter(({ type }) => type === 'A').length;
+  assert.ok(count >= 1 && count <= 2 + (performance.now() - start) / 1000, `${count} went out`);
 });
 
 test('a rule by address does not lift denyLocal', { skip }, async (t) => {
