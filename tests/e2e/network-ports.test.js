@@ -1,17 +1,28 @@
 // The two loopbacks, published and low ports, IPv6, and hosts that lack something.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 
 import {
   assertExit,
+  fixture,
   IS_ROOT,
   isAlive,
+  needsRoot,
+  NODE,
   parseStatus,
   processTree,
   procFile,
   waitFor,
 } from './lib/index.js';
-import { allow, assertReset, HOST, needsTestNetwork, TestNetwork } from './network/testnet.js';
+import {
+  allow,
+  assertReset,
+  HOST,
+  needsTestNetwork,
+  remoteControl,
+  TestNetwork,
+} from './network/testnet.js';
 
 const skip = needsTestNetwork();
 const network = TestNetwork.shared();
@@ -108,6 +119,35 @@ test('the process behind --publish is confined, and dies with mcpcage', { skip }
   caged.kill();
   await waitFor('its end', () => !isAlive(pid));
 });
+
+test(
+  'the broker serves a server that is another user',
+  { skip: skip || needsRoot() },
+  async (t) => {
+    const world = network.world(t);
+    const host = world.clientBare();
+    await host.ask('serve', '127.0.0.1', 9001, 'host');
+    const rules = allow('allowed.test', 'localhost:9001');
+    const ports = ['--publish', '3334', '--cap-add', 'NET_BIND_SERVICE'];
+    // That user may not be able to enter this tree.
+    const client = world.write('client.mjs', fs.readFileSync(fixture('network/client.js')));
+    const caged = remoteControl(
+      world.spawn(['--user', '23456', ...rules, ...ports], [NODE, client]),
+    );
+
+    assert.equal(await caged.ask('fetch', 'http://allowed.test/'), 'page of allowed.test');
+    assert.equal(await caged.ask('fetch', 'http://other.test/'), 'ENOTFOUND');
+    assert.equal(await caged.ask('fetch', 'http://localhost:9001/'), 'host/');
+    assert.equal(await caged.ask('serve', '127.0.0.1', 80, ''), 'listening');
+    await caged.ask('serve', '127.0.0.1', 3334, 'inside');
+    assert.equal(await host.ask('fetch', 'http://localhost:3334/'), 'inside/');
+
+    const tree = processTree(caged.pid);
+    assert.ok(tree.some((pid) => parseStatus(procFile(pid, 'status')).Uid.startsWith('23456\t')));
+    caged.kill();
+    await waitFor('the end of every process', () => !tree.some(isAlive));
+  },
+);
 
 test('a host that has only IPv6 is reached, by either family', { skip }, async (t) => {
   const caged = network.world(t).client(allow('six.test:7000'));

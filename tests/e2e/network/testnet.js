@@ -45,7 +45,7 @@ export function needsTestNetwork() {
 }
 
 /** A client that takes orders. `ask(ACT, ...)` gives the result of an act of client.js. */
-function remoteControl(child) {
+export function remoteControl(child) {
   child.ask = (...order) => {
     child.write(`${JSON.stringify(order)}\n`);
     return child.receive();
