@@ -1,7 +1,5 @@
 // Real programs, with no proxy variable, reach an allowed host and fail on another.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
-import path from 'node:path';
 import { test } from 'node:test';
 
 import { assertExit, condaTool, IS_ROOT, needsConda, needsTools, NODE, tool } from './lib/index.js';
@@ -71,23 +69,11 @@ test('git', { skip: skip || needsTools('git') }, async (t) => {
   await assertReachesOnlyAllowed(world, clone, /^cloned/);
 });
 
-/** Debian keeps the server's programs off PATH. */
-function postgresFolder() {
-  const top = '/usr/lib/postgresql';
-  const versions = fs.existsSync(top) ? fs.readdirSync(top) : [];
-  const folders = [
-    ...versions.map((each) => `${top}/${each}/bin`),
-    path.dirname(tool('initdb') ?? ''),
-  ];
-  return folders.find((folder) => fs.existsSync(`${folder}/initdb`));
-}
-
-test('psql', { skip: skip || (!postgresFolder() && 'needs PostgreSQL') }, async (t) => {
+test('psql', { skip: skip || needsConda('initdb', 'postgres', 'psql') }, async (t) => {
   const world = network.world(t);
-  const program = (name) => path.join(postgresFolder(), name);
   // PostgreSQL does not run as root, so root appears as another user to it.
   const via = IS_ROOT ? ['unshare', '--map-user=1', '--map-group=1'] : [];
-  const initdb = [program('initdb'), '--no-sync', '--auth=trust', '--username=app', 'data'];
+  const initdb = [condaTool('initdb'), '--no-sync', '--auth=trust', '--username=app', 'data'];
   assertExit(await world.runBare(initdb, { via }));
   world.write('data/pg_hba.conf', 'host all all all trust\n');
   const settings = {
@@ -98,7 +84,7 @@ test('psql', { skip: skip || (!postgresFolder() && 'needs PostgreSQL') }, async 
     ssl_key_file: network.path('key.pem'),
   };
   const options = Object.entries(settings).map(([key, value]) => `--${key}=${value}`);
-  const server = world.spawnBare([program('postgres'), '-D', 'data', ...options], {
+  const server = world.spawnBare([condaTool('postgres'), '-D', 'data', ...options], {
     via,
     isFar: true,
   });
@@ -114,7 +100,7 @@ test('psql', { skip: skip || (!postgresFolder() && 'needs PostgreSQL') }, async 
     ['require', /^t$/m],
   ]) {
     const psql = (host) => [
-      program('psql'),
+      condaTool('psql'),
       '-Atc',
       query,
       `postgres://app@${host}/postgres?sslmode=${mode}`,
