@@ -62,10 +62,28 @@ add_project_link_arguments(
   language: 'c',
 )
 
-jansson = dependency('jansson', version: '>= 2.13')
-libevent = dependency('libevent_core', version: '>= 2.1')
+# Loading these three takes a twentieth of a start, so their archives are linked where they fit.
+libraries = {}
+foreach name, about : {
+  'jansson': ['jansson', '>= 2.13', 'json_object'],
+  'libevent_core': ['event_core', '>= 2.1', 'event_base_new'],
+  'yaml-0.1': ['yaml', '>= 0.2', 'yaml_get_version_string'],
+}
+  found = dependency(name, version: about[1])
+  if get_option('static_libraries')
+    headers = found.partial_dependency(compile_args: true, includes: true)
+    archive = cc.find_library(about[0], static: true, required: false)
+    probe = 'void *@0@(void); int main(void) { return !@0@(); }'.format(about[2])
+    if archive.found() and cc.links(probe, args: ['-fPIE', '-pie'], dependencies: archive)
+      found = declare_dependency(dependencies: [headers, archive])
+    endif
+  endif
+  libraries += {name: found}
+endforeach
+jansson = libraries['jansson']
+libevent = libraries['libevent_core']
+libyaml = libraries['yaml-0.1']
 libseccomp = dependency('libseccomp', version: '>= 2.5')
-libyaml = dependency('yaml-0.1')
 
 source_root = include_directories('src')
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "backend/instructions.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/init_protocol.h"
@@ -99,21 +100,24 @@ static int add_mount(const Stage *stage, size_t index, StrList *args, Error *err
         ADD(args, "--proc", mount->target);
         break;
     case MOUNT_DEV:
-        ADD(args, "--dev", mount->target);
+        if (stage->devices[0])
+            ADD(args, "--dev-bind", stage->devices, mount->target);
+        else
+            ADD(args, "--dev", mount->target);
         break;
     }
     return 0;
 }
 
-/* Last, since mount points are made in them. /proc is among them because a server that root started
- * would own /proc/sys, capabilities or not. */
-static void add_sealing(const Mounts *mounts, StrList *args)
+/* Last, since mount points are made in them. */
+static void add_sealing(const Stage *stage, StrList *args)
 {
-    for (size_t i = 0; i < mounts->count; i++) {
-        const Mount *mount = &mounts->items[i];
+    for (size_t i = 0; i < stage->plan->mounts.count; i++) {
+        const Mount *mount = &stage->plan->mounts.items[i];
 
-        if (mount->kind == MOUNT_PROC || mount->kind == MOUNT_DEV ||
-            (mount->kind == MOUNT_MASK && mount->is_folder))
+        /* A staged /dev is read-only already, and this would disable its nodes. */
+        if (mount_needs_sealing(stage->plan, mount) &&
+            !(mount->kind == MOUNT_DEV && stage->devices[0]))
             ADD(args, "--remount-ro", mount->target);
     }
     ADD(args, "--remount-ro", "/");
@@ -136,6 +140,6 @@ int bubblewrap_args(const Stage *stage, StrList *args, Error *err)
     for (size_t i = 0; i < plan->mounts.count; i++)
         if (add_mount(stage, i, args, err) < 0)
             return -1;
-    add_sealing(&plan->mounts, args);
+    add_sealing(stage, args);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "base/init_protocol.h"
+#include "base/path.h"
 #include "base/text.h"
 
 typedef struct {
@@ -27,9 +28,22 @@ static void expect(Expectations *all, const char *path, InitExpected expected)
     strlist_add(&all->paths, path);
 }
 
-static InitExpected expectation_of(const Mount *mount)
+bool mount_needs_sealing(const Plan *plan, const Mount *mount)
+{
+    /* A remount is slow, and Landlock forbids writing there too. It does not forbid chmod, and a
+     * server that root started owns the files in /proc, capabilities or not. */
+    if (mount->kind == MOUNT_PROC || mount->kind == MOUNT_DEV)
+        return !plan->landlock_abi || (mount->kind == MOUNT_PROC && plan->host_uid == 0);
+    return mount->kind == MOUNT_MASK && mount->is_folder;
+}
+
+static InitExpected expectation_of(const Plan *plan, const Mount *mount)
 {
     InitExpected expected = {.flags = mount->writable ? ALLOW_WRITE : EXPECT_READ_ONLY};
+
+    if ((mount->kind == MOUNT_PROC || mount->kind == MOUNT_DEV) &&
+        !mount_needs_sealing(plan, mount))
+        expected.flags = 0;
 
     if (mount->kind == MOUNT_BIND || mount->kind == MOUNT_MASK) {
         expected.device = mount->device;
@@ -45,11 +59,17 @@ static InitExpected expectation_of(const Mount *mount)
 static void list_expectations(const Plan *plan, Expectations *all)
 {
     expect(all, "/", (InitExpected){.flags = EXPECT_READ_ONLY});
+    expect(all, "/etc", (InitExpected){.flags = ALLOW_READ});
     for (size_t i = 0; i < plan->mounts.count; i++) {
         const Mount *mount = &plan->mounts.items[i];
 
+        bool is_plain_file = mount->kind == MOUNT_COPY || mount->kind == MOUNT_TEXT;
+
+        if (is_plain_file && path_is_within(mount->target, "/etc") &&
+            !mounts_holder(&plan->mounts, mount->target))
+            continue; /* The line on /etc speaks for these. */
         if (mount->kind != MOUNT_LINK && mount->kind != MOUNT_FOLDER)
-            expect(all, mount->target, expectation_of(mount));
+            expect(all, mount->target, expectation_of(plan, mount));
     }
 }
 

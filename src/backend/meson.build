@@ -4,6 +4,7 @@ backend = declare_dependency(
     'backend.c',
     'bubblewrap.c',
     'bubblewrap_args.c',
+    'devices.c',
     'instructions.c',
     'keeper.c',
     'sandbox.c',

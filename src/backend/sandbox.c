@@ -56,10 +56,11 @@ static int prepare_child(const Plan *plan, const Launch *launch, int control, in
 {
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-    /* In its own session, signals from a terminal reach the server only through the supervisor. */
-    if (nothing < 0 || setsid() < 0 || reset_signals() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-        dup2(diagnostics, STDOUT_FILENO) < 0 || dup2(diagnostics, STDERR_FILENO) < 0 ||
-        fcntl(control, F_SETFD, 0) < 0)
+    /* In a group of its own, so that signals from a terminal reach the server only through the
+     * supervisor. */
+    if (nothing < 0 || setpgid(0, 0) < 0 || reset_signals() < 0 ||
+        dup2(nothing, STDIN_FILENO) < 0 || dup2(diagnostics, STDOUT_FILENO) < 0 ||
+        dup2(diagnostics, STDERR_FILENO) < 0 || fcntl(control, F_SETFD, 0) < 0)
         return error_errno(err, "cannot prepare the sandbox's process");
     if (launch->in_child(launch->context, err) < 0)
         return -1;
@@ -161,7 +162,7 @@ int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void
     if (instructions_send(plan, launch->stdio, sandbox.control, err) < 0 && err->code != EPIPE &&
         err->code != ECONNRESET)
         return -1;
-    if (await_ready(&sandbox, diagnostics, err) < 0)
+    if (launch->meanwhile(launch->context, err) < 0 || await_ready(&sandbox, diagnostics, err) < 0)
         return -1;
     *ret = sandbox;
     sandbox = SANDBOX_NONE;
@@ -189,6 +190,11 @@ bool sandbox_signal(const Sandbox *sandbox, InitOrderKind whom, int signal)
 
     return sandbox->control >= 0 && send(sandbox->control, &order, sizeof order,
                                          MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof order;
+}
+
+bool sandbox_ends_within(const Sandbox *sandbox, int timeout_ms)
+{
+    return poll(&(struct pollfd){.fd = sandbox->control, .events = POLLIN}, 1, timeout_ms) > 0;
 }
 
 int sandbox_read_exit(const Sandbox *sandbox)

@@ -11,6 +11,7 @@ typedef struct {
     int stdio[3]; /* The server's ends of its pipes. Borrowed. */
     pid_t (*fork)(void *context);
     int (*in_child)(void *context, Error *err);
+    int (*meanwhile)(void *context, Error *err); /* In the parent, once for each try. */
     void *context;
     Notifier notifier;
 } Launch;
@@ -38,6 +39,8 @@ int sandbox_go(const Sandbox *sandbox, int *ret_status, Error *err);
 
 /* Never blocks. Returns false if init could not be told. */
 bool sandbox_signal(const Sandbox *sandbox, InitOrderKind whom, int signal);
+
+bool sandbox_ends_within(const Sandbox *sandbox, int timeout_ms);
 
 /* For when `control` is readable. Returns the server's wait status; where init died without a
  * word, that of a process killed by SIGKILL, as the server then was. */

@@ -5,13 +5,13 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/statvfs.h>
 
+#include "backend/devices.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/mount.h"
 #include "base/path.h"
+#include "base/text.h"
 
 static int enter_user_namespace(Error *err)
 {
@@ -42,26 +42,6 @@ static int enter_namespace(const Plan *plan, Error *err)
     return 0;
 }
 
-static int seal_devices(Error *err)
-{
-    /* In a container, each node may be a mount of its own. */
-    static const char *const paths[] = {
-        "/dev", "/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero",
-    };
-
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-        struct statvfs status;
-
-        if (statvfs(paths[i], &status) < 0 || (status.f_flag & ST_RDONLY))
-            continue;
-        if (mount_make_read_only(paths[i], 0) < 0 &&
-            (mount(paths[i], paths[i], NULL, MS_BIND | MS_REC, NULL) < 0 ||
-             mount_make_read_only(paths[i], 0) < 0))
-            return error_errno(err, "cannot protect %s", paths[i]);
-    }
-    return 0;
-}
-
 static bool is_unneeded(const Plan *plan, const char *folder)
 {
     struct stat status;
@@ -81,7 +61,7 @@ static bool is_unneeded(const Plan *plan, const char *folder)
 /* Covers a folder that exists, so that nothing is created on the host. */
 static int make_folder(Stage *stage, Error *err)
 {
-    static const char *const candidates[] = {"/sys", "/dev/pts", "/mnt", "/media", "/srv"};
+    static const char *const candidates[] = {"/sys", "/mnt", "/media", "/srv"};
 
     for (size_t i = 0; i < ARRAY_LEN(candidates); i++) {
         if (!is_unneeded(stage->plan, candidates[i]))
@@ -105,7 +85,7 @@ static bool needs_staging(const Plan *plan, const Mount *mount)
 int stage_begin(Stage *stage, Error *err)
 {
     const Plan *plan = stage->plan;
-    bool needs_folder = stage->makes_tmpfs;
+    bool needs_folder = stage->makes_tmpfs || plan->owns_devices;
 
     for (size_t i = 0; i < plan->mounts.count; i++)
         needs_folder |= needs_staging(plan, &plan->mounts.items[i]);
@@ -113,14 +93,20 @@ int stage_begin(Stage *stage, Error *err)
     /* In a user namespace this may be forbidden, and root's groups then mean little. */
     if (geteuid() == 0 && setgroups(0, NULL) < 0 && plan->changes_user)
         return error_errno(err, "cannot drop root's groups");
-    if (!needs_folder && !plan->owns_devices)
+    if (!needs_folder)
         return 0;
-    if (enter_namespace(plan, err) < 0 || (plan->owns_devices && seal_devices(err) < 0))
+    if (enter_namespace(plan, err) < 0)
         return -1;
     /* bubblewrap reads the whole mount table at each mount, and many of its lines are in /sys. */
     if (is_unneeded(plan, "/sys"))
         (void)umount2("/sys", MNT_DETACH);
-    return needs_folder ? make_folder(stage, err) : 0;
+    if (make_folder(stage, err) < 0)
+        return -1;
+    text_format(stage->devices, sizeof stage->devices, "%s/dev", stage->folder);
+    if (geteuid() == 0 && devices_make(stage->devices))
+        return 0;
+    stage->devices[0] = '\0';
+    return plan->owns_devices ? devices_seal(err) : 0;
 }
 
 static int mount_at(const char *place, const Mount *wanted)

@@ -1,7 +1,6 @@
 /* What has to be arranged ahead of bubblewrap, in a mount namespace that only it inherits:
  *
- *  - Device nodes belong to root, and a read-only mount is all that keeps a server that root
- *    started from changing their mode. bubblewrap cannot make one that still works as a device.
+ *  - A server that root starts must not own the host's device nodes; see devices.h.
  *  - Under --user, bubblewrap is that user, and cannot walk through root's folders to the store.
  *  - Before version 0.7, bubblewrap cannot cap a tmpfs.
  *
@@ -14,6 +13,7 @@ typedef struct {
     const Plan *plan;
     bool makes_tmpfs;
     const char *folder; /* Where sources are put; NULL while there are none. */
+    char devices[32];   /* A /dev that is ready to be bound; empty where bubblewrap makes it. */
 } Stage;
 
 /* Sets up the namespace, if one is needed. */

@@ -1,7 +1,7 @@
 /* The last steps, in the process that becomes the server. */
-#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,7 +10,6 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/exit_code.h"
-#include "base/file.h"
 #include "base/landlock.h"
 #include "init/init.h"
 
@@ -79,49 +78,46 @@ static void explain_exec_failure(const char *executable, InitReport *report)
                                "its interpreter is missing there, grant it with --read");
 }
 
-static _Noreturn void become_server(const Job *job, int ruleset, int report_fd)
-{
-    InitReport report = {.kind = INIT_FAILED, .status = EXIT_REFUSED};
-    char **through_shell = xcalloc(job->argv.count + 2, sizeof(char *));
+typedef struct {
+    const Job *job;
+    int ruleset;
+    char **through_shell;
+    InitReport *failure;
+    bool has_failed;
+} Birth;
 
-    /* As execvp does for a script without a first line. */
-    through_shell[0] = (char *)"/bin/sh";
-    memcpy(through_shell + 1, job->argv.items, job->argv.count * sizeof(char *));
-    if (confine(job, ruleset, &report.error) == 0) {
+/* It shares our memory until it executes, and we stand still meanwhile. */
+static int become_server(void *context)
+{
+    Birth *birth = context;
+    const Job *job = birth->job;
+
+    if (confine(job, birth->ruleset, &birth->failure->error) == 0) {
         execve(job->settings.executable, job->argv.items, job->env.items);
         if (errno == ENOEXEC)
-            execve(through_shell[0], through_shell, job->env.items);
-        explain_exec_failure(job->settings.executable, &report);
+            execve(birth->through_shell[0], birth->through_shell, job->env.items);
+        explain_exec_failure(job->settings.executable, birth->failure);
     }
-    (void)fd_write_all(report_fd, &report, sizeof report);
-    _exit(report.status);
+    birth->has_failed = true;
+    _exit(birth->failure->status);
 }
 
 int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure)
 {
-    int ends[2];
+    static _Alignas(16) char stack[256 << 10];
+    AUTO_FREE char **through_shell = xcalloc(job->argv.count + 2, sizeof(char *));
+    Birth birth = {job, ruleset, through_shell, failure, false};
 
+    /* As execvp does for a script without a first line. */
+    through_shell[0] = (char *)"/bin/sh";
+    memcpy(through_shell + 1, job->argv.items, job->argv.count * sizeof(char *));
     *failure = (InitReport){.kind = INIT_FAILED, .status = EXIT_REFUSED};
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(&failure->error, "cannot start the server");
 
-    AUTO_CLOSE int reading = ends[0];
-    AUTO_CLOSE int writing = ends[1];
-    pid_t server = fork();
+    pid_t server =
+        clone(become_server, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
 
     if (server < 0)
         return error_errno(&failure->error, "cannot start the server");
-    if (server == 0)
-        become_server(job, ruleset, writing);
-    close_fd(&writing);
-
-    /* The pipe closes on exec, so silence is success. */
-    ssize_t size = TEMP_FAILURE_RETRY(read(reading, failure, sizeof *failure));
-
-    if (size < 0)
-        return error_errno(&failure->error, "cannot learn whether the server started");
-    if (size > 0)
-        return -1;
     *ret = server;
-    return 0;
+    return birth.has_failed ? -1 : 0;
 }

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/init_protocol.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "plan/planner.h"
 
@@ -19,34 +20,29 @@ static const char *const SHARED[] = {
     "/etc/alternatives",
     "/etc/ca-certificates/extracted",
     "/etc/crypto-policies/back-ends",
-    "/etc/fonts",
-    "/etc/gai.conf",
-    "/etc/java",
+    "/etc/fonts/fonts.conf",
     "/etc/ld-musl-aarch64.path",
     "/etc/ld-musl-x86_64.path",
     "/etc/ld.so.cache",
     "/etc/localtime",
-    "/etc/mime.types",
     "/etc/os-release",
     "/etc/php",
     "/etc/pki/ca-trust/extracted",
     "/etc/pki/tls/cert.pem",
     "/etc/pki/tls/certs",
     "/etc/pki/tls/openssl.cnf",
-    "/etc/protocols",
     "/etc/services",
     "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/cert.pem",
     "/etc/ssl/certs",
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/ssl/openssl.cnf",
-    "/etc/timezone",
     "/etc/zoneinfo",
     "/var/lib/ca-certificates",
 };
 
-/* Debian's Java keeps its settings in a folder named after the version. */
-#define JAVA_SETTINGS "/etc/java-*-openjdk"
+/* Distributions move Java's settings here, out of its installation. */
+#define JAVA_SETTINGS "/etc/java*"
 
 static void share(Planner *planner, const char *path, bool may_copy)
 {
@@ -64,6 +60,22 @@ static void share(Planner *planner, const char *path, bool may_copy)
     if (may_copy && mount && mount->role == ROLE_SYSTEM && S_ISREG(file.status.st_mode) &&
         file.status.st_size <= MAX_COPIED && !mounts_holder(planner->mounts, file.real))
         mount->kind = MOUNT_COPY;
+}
+
+/* As shipped, the file that orders IPv4 and IPv6 addresses holds comments alone. */
+static void share_address_order(Planner *planner)
+{
+    AUTO_FREE char *text = NULL;
+    Error ignored;
+
+    if (file_read(AT_FDCWD, "/etc/gai.conf", MAX_COPIED, &text, NULL, &ignored) < 0)
+        return;
+    for (const char *line = text; *(line += strspn(line, " \t\n")); line += strcspn(line, "\n")) {
+        if (*line != '#') {
+            share(planner, "/etc/gai.conf", true);
+            return;
+        }
+    }
 }
 
 static void write_file(Planner *planner, const char *path, const char *text)
@@ -131,24 +143,45 @@ static void write_name_service(Planner *planner)
     write_file(planner, "/etc/nsswitch.conf",
                mode == NETWORK_NONE ? "passwd: files\ngroup: files\nhosts: files\n"
                                     : "passwd: files\ngroup: files\nhosts: files dns\n");
-    if (mode == NETWORK_FULL)
+    if (mode == NETWORK_FULL) {
         share(planner, "/etc/resolv.conf", false); /* Bound, so that edits in place show. */
-    else if (mode == NETWORK_PARTIAL)
+        share_address_order(planner);
+    } else if (mode == NETWORK_PARTIAL) {
         write_file(planner, "/etc/resolv.conf", "nameserver 127.0.0.53\n");
+    }
+}
+
+/* Whether the command is Java, or a shell or shell script, as Java programs' launchers are. */
+static bool may_start_java(const char *executable)
+{
+    AUTO_CLOSE int fd = open(executable, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char start[64] = "";
+
+    if (text_equal(path_name(executable), "java") || text_ends_with(executable, "sh"))
+        return true;
+    if (fd < 0 || read(fd, start, sizeof start - 1) < 0)
+        return true;
+    start[strcspn(start, "\n")] = '\0';
+    return text_starts_with(start, "#!") && strstr(start, "sh");
+}
+
+static void share_java_settings(Planner *planner)
+{
+    glob_t found = {0};
+
+    if (!may_start_java(planner->plan->executable) || glob(JAVA_SETTINGS, 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        share(planner, found.gl_pathv[i], true);
+    globfree(&found);
 }
 
 int plan_etc(Planner *planner, Error *err)
 {
-    glob_t java = {0};
-
     (void)err;
     for (size_t i = 0; i < ARRAY_LEN(SHARED); i++)
         share(planner, SHARED[i], true);
-    if (access("/usr/lib/jvm", F_OK) == 0 && glob(JAVA_SETTINGS, 0, NULL, &java) == 0) {
-        for (size_t i = 0; i < java.gl_pathc; i++)
-            share(planner, java.gl_pathv[i], true);
-        globfree(&java);
-    }
+    share_java_settings(planner);
     write_accounts(planner);
     write_name_service(planner);
     return 0;

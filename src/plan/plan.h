@@ -59,7 +59,7 @@ typedef struct {
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 
     char *bwrap;
-    char *init; /* The real path of mcpcage-init. */
+    char *init;       /* The real path of mcpcage-init. */
     int landlock_abi; /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
 

@@ -72,6 +72,7 @@ static int step(Resolved *walk, const char *name, char **rest, Error *err)
 {
     if (text_equal(name, "") || text_equal(name, "."))
         return 0;
+    walk->status.st_mode = 0; /* Until a step ends on something that was looked at. */
     if (text_equal(name, "..")) {
         if (walk->exists)
             strlist_add_once(&walk->detours, walk->real);
@@ -90,6 +91,8 @@ static int step(Resolved *walk, const char *name, char **rest, Error *err)
     if (walk->exists && S_ISLNK(status.st_mode))
         return follow_link(walk, next, rest, err);
     replace(&walk->real, TAKE_PTR(next));
+    if (walk->exists)
+        walk->status = status;
     return 0;
 }
 
@@ -120,7 +123,7 @@ int resolve_path(const Territory *territory, const char *path, Resolved *ret, Er
         if (step(&walk, name, &rest, err) < 0)
             return -1;
     }
-    if (walk.exists && lstat(walk.real, &walk.status) < 0)
+    if (walk.exists && !walk.status.st_mode && lstat(walk.real, &walk.status) < 0)
         return error_errno(err, "cannot look at %s", walk.real);
     if (walk.exists && S_ISLNK(walk.status.st_mode))
         return error_set(err, EAGAIN, "%s changed while it was being looked at", walk.real);

@@ -14,6 +14,7 @@ enum {
     THROTTLE_AFTER_MS = 3000,
     UNGUARDED_PERIOD_MS = 2000,
     FLUSH_PERIOD_MS = 60000,
+    REGISTER_AFTER_MS = 2,
     /* The SDKs wait 2 s after closing our input, and then signal us. We are done before that. */
     LINGER_MS = 900,
     LINGER_BUSY_MS = 1200,
@@ -326,7 +327,7 @@ static void on_flush_due(evutil_socket_t fd, short what, void *context)
     arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
 }
 
-void lifecycle_stop(void *context)
+static void on_stop(void *context)
 {
     Run *run = context;
 
@@ -339,6 +340,19 @@ void lifecycle_stop(void *context)
         &(Notice){NOTICE_WARNING, "stop", "the server was ended by 'mcpcage stop'", NULL, NULL},
         "stopped", RPC_STOPPED, 0);
     terminate(run, STOP_GRACE_MS);
+}
+
+/* Before the loop runs, so that whoever has heard from the server finds it in `ps`. Making the
+ * entry is slow, and a command that is over at once needs none. */
+static void register_run(Run *run)
+{
+    const RunHandlers handlers = {.status = journal_status, .stop = on_stop, .context = run};
+    Error err;
+
+    if (!sandbox_ends_within(&run->sandbox, REGISTER_AFTER_MS) &&
+        runs_register(run->store.root_fd, run->policy->name, run->loop, &handlers, &run->entry,
+                      &err) < 0)
+        reporter_error(run->reporter, "warning", &err);
 }
 
 static void signal_tree(void *context, int signal)
@@ -401,11 +415,16 @@ int lifecycle_watch(Run *run, Error *err)
         if (sources[i].fd >= 0 && event_add(run->events[i], NULL) < 0)
             return error_errno(err, "cannot watch the sandbox");
     }
+    return 0;
+}
+
+void lifecycle_begin(Run *run)
+{
+    register_run(run);
     arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
     arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
     if (run->plan->unguarded.count)
         arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
     if (run->policy->timeouts.lifetime_ms != UNLIMITED)
         arm(run, EVENT_LIFETIME, run->policy->timeouts.lifetime_ms);
-    return 0;
 }

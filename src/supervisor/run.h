@@ -73,9 +73,9 @@ int run_start(Run *run, Error *err);
 
 /* lifecycle.c */
 int lifecycle_watch(Run *run, Error *err);
+void lifecycle_begin(Run *run); /* Starts the clocks, once the server runs. */
 RelayCallbacks lifecycle_relay_callbacks(Run *run);
 LimiterCallbacks lifecycle_limiter_callbacks(Run *run);
-void lifecycle_stop(void *context);
 
 /* Kills the tree in `ms` at the latest. */
 void lifecycle_kill_within(Run *run, uint64_t ms);

@@ -73,14 +73,57 @@ static int make_plan(Run *run, Error *err)
     return open_store(run, err);
 }
 
-static pid_t fork_limited(void *limiter)
+static int make_loop(Run *run, Error *err)
 {
-    return limiter_fork(limiter);
+    struct event_config *config = event_config_new();
+
+    /* Otherwise EVENT_* variables, which a client may pass on by chance, would change the loop. */
+    if (config && event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV |
+                                                    EVENT_BASE_FLAG_PRECISE_TIMER) == 0)
+        run->loop = event_base_new_with_config(config);
+    if (config)
+        event_config_free(config);
+    return run->loop ? 0 : error_errno(err, "cannot make an event loop");
 }
 
-static int enter_limits(void *limiter, Error *err)
+static int attach_relay(Run *run, Pipes *pipes, Error *err)
 {
-    return limiter_enter(limiter, err);
+    const RelaySetup setup = {
+        .client = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+        .server = {take_fd(&pipes->ours.input), take_fd(&pipes->ours.output),
+                   take_fd(&pipes->ours.errors)},
+        .timeouts = run->policy->timeouts,
+        .notifier = *run->notifier,
+        .callbacks = lifecycle_relay_callbacks(run),
+    };
+
+    return relay_new(run->loop, &setup, &run->relay, err);
+}
+
+typedef struct {
+    Run *run;
+    Pipes *pipes;
+} Launching;
+
+static pid_t fork_limited(void *context)
+{
+    return limiter_fork(((Launching *)context)->run->limiter);
+}
+
+static int enter_limits(void *context, Error *err)
+{
+    return limiter_enter(((Launching *)context)->run->limiter, err);
+}
+
+/* What needs no sandbox is done while the back end makes one. */
+static int prepare_loop(void *context, Error *err)
+{
+    const Launching *launching = context;
+    Run *run = launching->run;
+
+    if (run->loop)
+        return 0;
+    return make_loop(run, err) < 0 ? -1 : attach_relay(run, launching->pipes, err);
 }
 
 static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *err)
@@ -96,7 +139,8 @@ static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *e
         .stdio = {pipes->servers[0], pipes->servers[1], pipes->servers[2]},
         .fork = fork_limited,
         .in_child = enter_limits,
-        .context = run->limiter,
+        .meanwhile = prepare_loop,
+        .context = &(Launching){run, pipes},
         .notifier = *run->notifier,
     };
 
@@ -106,19 +150,6 @@ static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *e
         close_fd(&pipes->servers[i]);
     notify_step(run->notifier, "the sandbox passed its check from inside");
     return 0;
-}
-
-static int make_loop(Run *run, Error *err)
-{
-    struct event_config *config = event_config_new();
-
-    /* Otherwise EVENT_* variables, which a client may pass on by chance, would change the loop. */
-    if (config && event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV |
-                                                    EVENT_BASE_FLAG_PRECISE_TIMER) == 0)
-        run->loop = event_base_new_with_config(config);
-    if (config)
-        event_config_free(config);
-    return run->loop ? 0 : error_errno(err, "cannot make an event loop");
 }
 
 static int attach_network(Run *run, Error *err)
@@ -149,24 +180,9 @@ static int attach_limits(Run *run, Error *err)
     return limiter_watch(run->limiter, run->loop, &view, &callbacks, err);
 }
 
-static int attach_relay(Run *run, Pipes *pipes, Error *err)
-{
-    const RelaySetup setup = {
-        .client = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
-        .server = {take_fd(&pipes->ours.input), take_fd(&pipes->ours.output),
-                   take_fd(&pipes->ours.errors)},
-        .timeouts = run->policy->timeouts,
-        .notifier = *run->notifier,
-        .callbacks = lifecycle_relay_callbacks(run),
-    };
-
-    return relay_new(run->loop, &setup, &run->relay, err);
-}
-
 int run_start(Run *run, Error *err)
 {
     __attribute__((cleanup(pipes_close))) Pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
-    const RunHandlers handlers = {.status = journal_status, .stop = lifecycle_stop, .context = run};
     const Policy *policy = run->policy;
     const Backend *backend = NULL;
 
@@ -179,18 +195,16 @@ int run_start(Run *run, Error *err)
         make_sandbox(run, backend, &pipes, err) < 0)
         return -1;
     /* These two fork, so they come before anything that starts a thread. */
-    if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 || make_loop(run, err) < 0 ||
+    if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
         attach_network(run, err) < 0)
         return -1;
-    if (attach_limits(run, err) < 0 || attach_relay(run, &pipes, err) < 0 ||
-        runs_register(run->store.root_fd, policy->name, run->loop, &handlers, &run->entry, err) <
-            0 ||
-        lifecycle_watch(run, err) < 0)
+    if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)
         return -1;
     attachments_close(&run->sandbox.view);
     if (shed_privileges(limiter_inspects_processes(run->limiter), err) < 0 ||
         sandbox_go(&run->sandbox, &run->status, err) < 0)
         return -1;
     journal_start(run, backend->name);
+    lifecycle_begin(run);
     return 0;
 }

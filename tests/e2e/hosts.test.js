@@ -1,13 +1,11 @@
 // Hosts that are old, odd or broken: each either works, or says why not and runs nothing.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import path from 'node:path';
 import test from 'node:test';
 
 import {
   assertExit,
   fixture,
-  MCPCAGE,
   needsOrdinaryUser,
   needsPrivateMounts,
   tool,

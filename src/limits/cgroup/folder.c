@@ -88,6 +88,12 @@ void cgroup_folder_free(CgroupFolder *folder)
 
 void cgroup_folder_sweep(const char *parent)
 {
+    struct stat status;
+
+    /* Each folder in it adds a link, and listing a cgroup's many files is slow. */
+    if (stat(parent, &status) == 0 && status.st_nlink == 2)
+        return;
+
     AUTO_CLOSEDIR DIR *dir = opendir(parent);
 
     for (const struct dirent *entry = NULL; dir && (entry = readdir(dir));) {
