@@ -1,12 +1,8 @@
-/* When and how a server ends. */
-#include <signal.h>
-#include <sys/wait.h>
-
+/* What happens while a server runs, and which of it ends the server. */
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/exit_code.h"
-#include "base/text.h"
 #include "mcp/expiry.h"
 #include "supervisor/run.h"
 
@@ -20,153 +16,7 @@ enum {
     LINGER_BUSY_MS = 1200,
     GRACE_MS = 600, /* From SIGTERM to SIGKILL. */
     STOP_GRACE_MS = 2000,
-    LAST_BYTES_MS = 300,
-    LAST_BYTES_POLL_MS = 2,
 };
-
-static void arm(Run *run, RunEvent timer, uint64_t ms)
-{
-    const struct timeval delay = timeval_from_ms(ms);
-
-    if (evtimer_add(run->events[timer], &delay) < 0)
-        out_of_memory();
-}
-
-static void set_reason(Run *run, const char *reason)
-{
-    if (!run->ending.reason)
-        run->ending.reason = reason;
-}
-
-/* Tells the user, and keeps the same words for the requests that wait. */
-static void set_failure(Run *run, const Notice *notice, const char *reason, RpcErrorCode code,
-                        int status)
-{
-    if (run->ending.message)
-        return;
-    notify(run->notifier, notice);
-    run->ending = (Ending){
-        .reason = reason,
-        .status = status,
-        .code = code,
-        .message = xasprintf("mcpcage: %s%s%s", notice->message, notice->mend ? "; " : "",
-                             notice->mend ?: ""),
-        .data = json_incref(notice->fields),
-    };
-}
-
-static void note_verdict(Run *run, const Verdict *verdict)
-{
-    AUTO_FREE char *message = xasprintf("the server was ended: %s", verdict->message);
-    const Notice notice = {NOTICE_WARNING, "limit", message, verdict->mend, verdict->fields};
-
-    set_failure(run, &notice, "limit", RPC_RESOURCE_LIMIT, EXIT_SIGNAL_BASE + SIGKILL);
-}
-
-static void on_relay_done(void *context)
-{
-    const Run *run = context;
-
-    (void)event_base_loopbreak(run->loop);
-}
-
-/* The kernel would deliver what a program sent just before its end, so the broker does too. */
-static void on_last_bytes(evutil_socket_t fd, short what, void *context)
-{
-    Run *run = context;
-
-    (void)fd;
-    (void)what;
-    if (network_is_sending(run->network) && clock_now_ms() < run->ended_ms + LAST_BYTES_MS)
-        arm(run, EVENT_LAST_BYTES, LAST_BYTES_POLL_MS);
-    else
-        on_relay_done(run);
-}
-
-static void await_last_bytes(void *context)
-{
-    arm(context, EVENT_LAST_BYTES, 0);
-}
-
-static void conclude(Run *run, int wait_status)
-{
-    const Ending *ending = &run->ending;
-
-    run->is_over = true;
-    run->ended_ms = clock_now_ms();
-    for (RunEvent i = 0; i < EVENT_COUNT; i++)
-        if (i != EVENT_SIGNAL && i != EVENT_CLIENT && run->events[i])
-            (void)event_del(run->events[i]);
-    keeper_end(&run->keeper);
-    sandbox_end(&run->sandbox);
-
-    const Verdict *verdict = limiter_verdict(run->limiter);
-
-    if (verdict)
-        note_verdict(run, verdict);
-    if (ending->status)
-        run->status = ending->status;
-    else if (WIFSIGNALED(wait_status))
-        run->status = EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
-    else
-        run->status = WEXITSTATUS(wait_status);
-    unguarded_check(run);
-    reporter_flush(run->reporter);
-    journal_exit(run);
-
-    const RpcError failure = {ending->code, ending->message, ending->data};
-
-    relay_finish(run->relay, ending->message ? &failure : NULL,
-                 run->network ? await_last_bytes : on_relay_done);
-}
-
-static void on_init(evutil_socket_t fd, short what, void *context)
-{
-    Run *run = context;
-
-    (void)fd;
-    (void)what;
-    conclude(run, sandbox_read_exit(&run->sandbox));
-}
-
-/* Through the loop, so that no caller finds the run concluded under its feet. */
-static void kill_tree(Run *run)
-{
-    if (!run->is_over)
-        event_active(run->events[EVENT_KILL], EV_TIMEOUT, 0);
-}
-
-static void on_kill(evutil_socket_t fd, short what, void *context)
-{
-    Run *run = context;
-
-    (void)fd;
-    (void)what;
-    notify_step(run->notifier, "killing the server's tree");
-    limiter_end_pauses(run->limiter);
-    conclude(run, W_EXITCODE(0, SIGKILL));
-}
-
-void lifecycle_kill_within(Run *run, uint64_t ms)
-{
-    uint64_t deadline = clock_now_ms() + ms;
-
-    if (run->is_over || (run->kill_at_ms && run->kill_at_ms <= deadline))
-        return;
-    run->kill_at_ms = deadline;
-    limiter_end_pauses(run->limiter);
-    arm(run, EVENT_KILL, ms);
-}
-
-/* To the whole tree, since wrappers such as npx do not pass the signal on. */
-static void terminate(Run *run, uint64_t grace_ms)
-{
-    if (run->is_over)
-        return;
-    notify_step(run->notifier, "sending SIGTERM to the server's tree");
-    (void)sandbox_signal(&run->sandbox, INIT_SIGNAL_TREE, SIGTERM);
-    lifecycle_kill_within(run, grace_ms);
-}
 
 static void on_linger_over(evutil_socket_t fd, short what, void *context)
 {
@@ -181,13 +31,13 @@ static void on_linger_over(evutil_socket_t fd, short what, void *context)
     (void)what;
     if (waiting < run->last_waiting) { /* It is still working through them. */
         run->last_waiting = waiting;
-        arm(run, EVENT_TERM, LINGER_MS);
+        run_arm(run, EVENT_TERM, LINGER_MS);
         return;
     }
     if (waiting && run->input_ended)
-        set_failure(run, &cut_short, "input-closed", RPC_STOPPED, 0);
-    set_reason(run, "input-closed");
-    terminate(run, GRACE_MS);
+        ending_set_failure(run, &cut_short, "input-closed", RPC_STOPPED, 0);
+    ending_set_reason(run, "input-closed");
+    ending_terminate(run, GRACE_MS);
 }
 
 static void let_linger(void *context)
@@ -195,7 +45,7 @@ static void let_linger(void *context)
     Run *run = context;
 
     run->last_waiting = 0;
-    arm(run, EVENT_TERM, LINGER_MS);
+    run_arm(run, EVENT_TERM, LINGER_MS);
 }
 
 static void on_input_ended(void *context, bool is_mcp, size_t waiting)
@@ -208,7 +58,7 @@ static void on_input_ended(void *context, bool is_mcp, size_t waiting)
      * all its requests at once and waits for the answers. */
     if (is_mcp && (!waiting || run->has_replied)) {
         run->last_waiting = waiting;
-        arm(run, EVENT_TERM, waiting ? LINGER_BUSY_MS : LINGER_MS);
+        run_arm(run, EVENT_TERM, waiting ? LINGER_BUSY_MS : LINGER_MS);
     }
 }
 
@@ -228,8 +78,8 @@ static void on_client_gone(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    set_reason(run, "client-gone");
-    terminate(run, GRACE_MS);
+    ending_set_reason(run, "client-gone");
+    ending_terminate(run, GRACE_MS);
     /* Its pipes may live on in a process that never reads them. */
     (void)event_base_loopexit(run->loop, &patience);
 }
@@ -261,8 +111,8 @@ static void on_throttle(evutil_socket_t fd, short what, void *context)
 
 static void on_startup_timeout(void *context, const Notice *notice, const RpcError *failure)
 {
-    set_failure(context, notice, "timeout", failure->code, EXIT_TIMEOUT);
-    terminate(context, GRACE_MS);
+    ending_set_failure(context, notice, "timeout", failure->code, EXIT_TIMEOUT);
+    ending_terminate(context, GRACE_MS);
 }
 
 static void on_lifetime_over(evutil_socket_t fd, short what, void *context)
@@ -274,8 +124,8 @@ static void on_lifetime_over(evutil_socket_t fd, short what, void *context)
     (void)what;
     expiry_of_lifetime(&expiry, run->policy->timeouts.lifetime_ms,
                        clock_now_ms() - run->started_ms);
-    set_failure(run, &expiry.notice, "timeout", expiry.error.code, EXIT_TIMEOUT);
-    terminate(run, GRACE_MS);
+    ending_set_failure(run, &expiry.notice, "timeout", expiry.error.code, EXIT_TIMEOUT);
+    ending_terminate(run, GRACE_MS);
 }
 
 static void on_keeper(evutil_socket_t fd, short what, void *context)
@@ -295,9 +145,10 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
         return;
     }
     error_add_context(&err, "the server was ended");
-    set_failure(run, &(Notice){NOTICE_WARNING, "failed", err.message, "start it again", NULL},
-                "guard-lost", RPC_STOPPED, EXIT_REFUSED);
-    kill_tree(run);
+    ending_set_failure(run,
+                       &(Notice){NOTICE_WARNING, "failed", err.message, "start it again", NULL},
+                       "guard-lost", RPC_STOPPED, EXIT_REFUSED);
+    ending_kill(run);
 }
 
 static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
@@ -310,10 +161,10 @@ static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
+    run_arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
     if (unguarded_check(run)) {
-        set_failure(run, &notice, "guard-lost", RPC_STOPPED, EXIT_REFUSED);
-        kill_tree(run);
+        ending_set_failure(run, &notice, "guard-lost", RPC_STOPPED, EXIT_REFUSED);
+        ending_kill(run);
     }
 }
 
@@ -324,7 +175,7 @@ static void on_flush_due(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     reporter_flush(run->reporter);
-    arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
+    run_arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
 }
 
 static void on_stop(void *context)
@@ -332,14 +183,14 @@ static void on_stop(void *context)
     Run *run = context;
 
     if (run->is_over) {
-        on_relay_done(run);
+        ending_leave(run);
         return;
     }
-    set_failure(
+    ending_set_failure(
         run,
         &(Notice){NOTICE_WARNING, "stop", "the server was ended by 'mcpcage stop'", NULL, NULL},
         "stopped", RPC_STOPPED, 0);
-    terminate(run, STOP_GRACE_MS);
+    ending_terminate(run, STOP_GRACE_MS);
 }
 
 /* Before the loop runs, so that whoever has heard from the server finds it in `ps`. Making the
@@ -361,13 +212,13 @@ static void signal_tree(void *context, int signal)
 
     /* An init that takes no orders cannot pause the tree, and the limit must hold. */
     if (!sandbox_signal(&run->sandbox, INIT_SIGNAL_TREE, signal) && errno == EAGAIN)
-        kill_tree(run);
+        ending_kill(run);
 }
 
 static void on_limit_struck(void *context, const Verdict *verdict)
 {
-    note_verdict(context, verdict);
-    kill_tree(context);
+    ending_set_verdict(context, verdict);
+    ending_kill(context);
 }
 
 RelayCallbacks lifecycle_relay_callbacks(Run *run)
@@ -397,7 +248,7 @@ int lifecycle_watch(Run *run, Error *err)
         event_callback_fn callback;
     } sources[EVENT_COUNT] = {
         [EVENT_SIGNAL] = {run->signal_fd, EV_READ | EV_PERSIST, signals_receive},
-        [EVENT_INIT] = {run->sandbox.control, EV_READ, on_init},
+        [EVENT_INIT] = {run->sandbox.control, EV_READ, ending_on_init},
         [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
         [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
         [EVENT_UNGUARDED] = {-1, 0, on_unguarded_due},
@@ -405,8 +256,8 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_THROTTLE] = {-1, 0, on_throttle},
         [EVENT_LIFETIME] = {-1, 0, on_lifetime_over},
         [EVENT_TERM] = {-1, 0, on_linger_over},
-        [EVENT_KILL] = {-1, 0, on_kill},
-        [EVENT_LAST_BYTES] = {-1, 0, on_last_bytes},
+        [EVENT_KILL] = {-1, 0, ending_on_kill},
+        [EVENT_LAST_BYTES] = {-1, 0, ending_on_last_bytes},
     };
 
     for (RunEvent i = 0; i < EVENT_COUNT; i++) {
@@ -421,10 +272,10 @@ int lifecycle_watch(Run *run, Error *err)
 void lifecycle_begin(Run *run)
 {
     register_run(run);
-    arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
-    arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
+    run_arm(run, EVENT_THROTTLE, THROTTLE_AFTER_MS);
+    run_arm(run, EVENT_FLUSH, FLUSH_PERIOD_MS);
     if (run->plan->unguarded.count)
-        arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
+        run_arm(run, EVENT_UNGUARDED, UNGUARDED_PERIOD_MS);
     if (run->policy->timeouts.lifetime_ms != UNLIMITED)
-        arm(run, EVENT_LIFETIME, run->policy->timeouts.lifetime_ms);
+        run_arm(run, EVENT_LIFETIME, run->policy->timeouts.lifetime_ms);
 }

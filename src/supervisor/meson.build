@@ -1,6 +1,7 @@
 supervisor = declare_dependency(
   link_with: static_library(
     'supervisor',
+    'ending.c',
     'journal.c',
     'lifecycle.c',
     'relay.c',

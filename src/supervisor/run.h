@@ -77,8 +77,20 @@ void lifecycle_begin(Run *run); /* Starts the clocks, once the server runs. */
 RelayCallbacks lifecycle_relay_callbacks(Run *run);
 LimiterCallbacks lifecycle_limiter_callbacks(Run *run);
 
-/* Kills the tree in `ms` at the latest. */
-void lifecycle_kill_within(Run *run, uint64_t ms);
+/* ending.c */
+void run_arm(Run *run, RunEvent timer, uint64_t ms);
+void ending_set_reason(Run *run, const char *reason);
+/* Tells the user, and keeps the same words for the requests that wait. */
+void ending_set_failure(Run *run, const Notice *notice, const char *reason, RpcErrorCode code,
+                        int status);
+void ending_set_verdict(Run *run, const Verdict *verdict);
+void ending_terminate(Run *run, uint64_t grace_ms);
+void ending_kill_within(Run *run, uint64_t ms);
+void ending_kill(Run *run);
+void ending_leave(void *context); /* Ends the loop. */
+void ending_on_init(evutil_socket_t fd, short what, void *context);
+void ending_on_kill(evutil_socket_t fd, short what, void *context);
+void ending_on_last_bytes(evutil_socket_t fd, short what, void *context);
 
 /* signals.c */
 int signals_block(Run *run, Error *err);

@@ -55,7 +55,7 @@ static void forward(Run *run, const struct signalfd_siginfo *info)
                          info->ssi_code == SI_KERNEL ? INIT_SIGNAL_GROUP : INIT_SIGNAL_SERVER,
                          number);
     if (number == SIGTERM)
-        lifecycle_kill_within(run, run->input_ended ? TERM_AFTER_INPUT_MS : TERM_MS);
+        ending_kill_within(run, run->input_ended ? TERM_AFTER_INPUT_MS : TERM_MS);
 }
 
 void signals_receive(evutil_socket_t fd, short what, void *context)
