@@ -169,12 +169,16 @@ int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void
     return 0;
 }
 
-int sandbox_go(const Sandbox *sandbox, int *ret_status, Error *err)
+void sandbox_go(const Sandbox *sandbox)
+{
+    (void)sandbox_signal(sandbox, INIT_GO, 0); /* If init has died, the wait for it says so. */
+}
+
+int sandbox_await_start(const Sandbox *sandbox, int *ret_status, Error *err)
 {
     __attribute__((cleanup(attachments_close))) Attachments attached = {0};
     InitReport report = {0};
-    int heard =
-        sandbox_signal(sandbox, INIT_GO, 0) ? receive_report(sandbox, &report, &attached, err) : 0;
+    int heard = receive_report(sandbox, &report, &attached, err);
 
     if (heard > 0 && report.kind == INIT_STARTED)
         return 0;

@@ -35,7 +35,8 @@ int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void
                   Sandbox *ret, Error *err);
 
 /* Has init start the server. On failure, `ret_status` is what `run` exits with. */
-int sandbox_go(const Sandbox *sandbox, int *ret_status, Error *err);
+void sandbox_go(const Sandbox *sandbox);
+int sandbox_await_start(const Sandbox *sandbox, int *ret_status, Error *err);
 
 /* Never blocks. Returns false if init could not be told. */
 bool sandbox_signal(const Sandbox *sandbox, InitOrderKind whom, int signal);

@@ -135,9 +135,7 @@ static void write_hosts(Planner *planner)
 static void write_name_service(Planner *planner)
 {
     NetworkMode mode = planner->policy->network.mode;
-    AUTO_FREE char *hostname = xasprintf("%s\n", planner->policy->hostname);
 
-    write_file(planner, "/etc/hostname", hostname);
     write_hosts(planner);
     /* The host's own list may name services that listen on its buses, which are out of reach. */
     write_file(planner, "/etc/nsswitch.conf",

@@ -201,8 +201,10 @@ int run_start(Run *run, Error *err)
     if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)
         return -1;
     attachments_close(&run->sandbox.view);
+    /* We shed while init confines the server. Nothing of the server's is read before the loop. */
+    sandbox_go(&run->sandbox);
     if (shed_privileges(limiter_inspects_processes(run->limiter), err) < 0 ||
-        sandbox_go(&run->sandbox, &run->status, err) < 0)
+        sandbox_await_start(&run->sandbox, &run->status, err) < 0)
         return -1;
     journal_start(run, backend->name);
     lifecycle_begin(run);
