@@ -83,7 +83,7 @@ static void print_general(void)
     for (size_t i = 0; i < ARRAY_LEN(commands); i++)
         printf("  %-9s %s\n", commands[i].name, commands[i].summary);
     printf("\nExample:\n"
-           "  mcpcage run --write ~/notes --net none -- \\\n"
+           "  mcpcage run --write ~/notes -- \\\n"
            "      npx -y @modelcontextprotocol/server-filesystem ~/notes\n\n"
            "'mcpcage COMMAND --help' lists a command's options, and --version the version.\n");
 }

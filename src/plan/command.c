@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "plan/planner.h"
 #include "plan/program.h"
+#include "policy/name.h"
 
 #define DEFAULT_SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -64,6 +65,19 @@ static void adopt_program(Planner *planner, const Program *program)
     planner->needs_cwd = program->needs_cwd;
 }
 
+/* Without being told, npx tries its registry for a minute before it turns to its cache. */
+static void keep_runner_offline(Plan *plan)
+{
+    static const char *const switches[] = {"npm_config_offline", "UV_OFFLINE"};
+    const Policy *policy = plan->policy;
+
+    plan->runs_offline = policy->network.mode == NETWORK_NONE &&
+                         command_fetches_package(policy->command, &policy->args);
+    for (size_t i = 0; plan->runs_offline && i < ARRAY_LEN(switches); i++)
+        if (!variables_find(&plan->env, switches[i]))
+            variables_set(&plan->env, switches[i], "true", "network.mode");
+}
+
 int plan_command(Planner *planner, Error *err)
 {
     const Policy *policy = planner->policy;
@@ -93,6 +107,7 @@ int plan_command(Planner *planner, Error *err)
         return -1;
     }
     adopt_program(planner, &program);
+    keep_runner_offline(plan);
     plan->executable = xstrdup(inside_only ? policy->command : program.executable);
     /* In full, since Python and others find their installation from it. */
     strlist_add(&plan->argv, plan->executable);

@@ -43,6 +43,7 @@ typedef struct {
     StrList argv;
     Variables env;
     char *cwd;
+    bool runs_offline; /* The command is npx or the like, and has only its cache. */
 
     char *user_name;
     char *home;     /* Where the server's own home is mounted. */

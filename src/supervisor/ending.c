@@ -98,6 +98,13 @@ static void conclude(Run *run, int wait_status)
         run->status = EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
     else
         run->status = WEXITSTATUS(wait_status);
+    if (run->plan->runs_offline && !run->has_replied && !ending->reason && run->status == 1)
+        notify(
+            run->notifier,
+            &(Notice){
+                NOTICE_WARNING, "warning",
+                "without a network, a package runner can start only what it has downloaded before",
+                "run this server once with --net full, under the same name", NULL});
     unguarded_check(run);
     reporter_flush(run->reporter);
     journal_exit(run);
