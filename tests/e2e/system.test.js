@@ -32,6 +32,8 @@ test("only the server's own folders are mounted writable", async (t) => {
       .map((fields) => fields[4]);
   const command = ['cat', '/proc/self/mountinfo'];
   const own = [world.home, '/workspace', '/tmp', '/var/tmp', '/dev/shm', '/proc'];
+  // Landlock then keeps it closed, as the next test shows.
+  if ((await world.explain([], command)).sandbox.landlockAbi) own.push('/dev');
   const isOwn = (mount) => own.includes(mount) || /^\/dev\/\w+$/.test(mount);
 
   assert.ok(!(await writable(world.runBare(command))).every(isOwn));
