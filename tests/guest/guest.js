@@ -91,6 +91,9 @@ export class Guest {
       'IdentityAgent=none',
       'BatchMode=yes',
       'LogLevel=ERROR',
+      // Now and then a virtio port sits on its bytes until more traffic comes.
+      'ServerAliveInterval=1',
+      'ServerAliveCountMax=1000',
     ].flatMap((setting) => ['-o', setting]);
     return [
       'ssh',
