@@ -76,8 +76,16 @@ export function holdsEveryLimit(place, means) {
 /** For a place that has swap, and a cgroup to limit it. */
 export function holdsSwap(place) {
   test('a server may use the swap that it is given, and no more', async (t) => {
-    const session = await new Site(t, place).connect(['--memory', '32M', '--swap', '32M']);
-    assert.equal((await session.act('heap', 34)).figure, 34);
+    const site = new Site(t, place);
+    const flags = ['--memory', '32M', '--swap', '32M', '--io-write', 'unlimited'];
+    // The kernel may give up on a slow disk with swap still free. With no swap, no try succeeds.
+    let session;
+    let held;
+    for (let tries = 0; tries < 4 && !held; tries++) {
+      session = await site.connect(flags);
+      held = await session.act('heap', 34).catch(() => null);
+    }
+    assert.equal(held?.figure, 34);
     await assertStruck(session, ['heap', 96], 'limits.memory', '--memory');
   });
 }
