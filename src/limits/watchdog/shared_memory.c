@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "limits/kernel_file.h"
 
@@ -105,7 +106,7 @@ static void add_borrowed_files(SharedMemory *shared, int proc_fd, const Process 
                                HostPids *host_pids, size_t *tried)
 {
     pid_t pid = host_pid_of(host_pids, process->pid);
-    AUTO_CLOSE int pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    AUTO_CLOSE int pidfd = pid ? process_open(pid) : -1;
     KernelFile file;
 
     if (pidfd < 0 || !kernel_file_read(proc_fd, proc_path(process->pid, "status").text, &file))
