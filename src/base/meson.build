@@ -18,6 +18,7 @@ base = declare_dependency(
     base_libc_sources,
     'json.c',
     'notice.c',
+    'path_record.c',
     'units.c',
     include_directories: source_root,
     dependencies: jansson,

@@ -6,7 +6,6 @@
 
 #define CONFIGS_RECORD "configs.json"
 enum {
-    CONFIGS_RECORD_VERSION = 1,
     CONFIGS_KEPT = 256
 };
 

@@ -12,15 +12,14 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/path.h"
+#include "base/path_record.h"
 #include "base/text.h"
 
+/* A record that cannot be read costs only a few empty folders. */
 #define RECORD "mountpoints.json"
 
 enum {
-    RECORD_VERSION = 1,
-    MAX_RECORD = 4 << 20,
     LOCK_TIMEOUT_MS = 30000
 };
 enum {
@@ -31,8 +30,7 @@ enum {
 typedef struct {
     const Plan *plan;
     const Notifier *notifier;
-    json_t *made; /* Paths below the server's folder, parents first. */
-    bool has_grown;
+    StrList *made; /* Paths below the server's folder, parents first. */
 } Maker;
 
 static bool try_lock(const ServerStore *store, off_t byte, short type)
@@ -55,33 +53,6 @@ static int begin_work(const ServerStore *store, Error *err)
     return 0;
 }
 
-/* A record that cannot be read costs a few empty folders, and so counts as empty. */
-static json_t *read_record(const ServerStore *store)
-{
-    AUTO_FREE char *text = NULL;
-    Error ignored;
-
-    if (file_read(store->fd, RECORD, MAX_RECORD, &text, NULL, &ignored) < 0)
-        return json_new_array();
-
-    AUTO_JSON json_t *record = json_loads(text, 0, NULL);
-    json_t *paths = json_object_get(record, "paths");
-
-    return json_is_array(paths) ? json_incref(paths) : json_new_array();
-}
-
-static int write_record(const ServerStore *store, json_t *paths, Error *err)
-{
-    AUTO_JSON json_t *record = json_new_object();
-
-    json_put(record, "version", json_integer(RECORD_VERSION));
-    json_put(record, "paths", json_incref(paths));
-
-    AUTO_FREE char *text = json_line(record);
-
-    return file_replace(store->fd, RECORD, text, strlen(text), err);
-}
-
 /* What the server has put something into is its own, and stays. */
 static void remove_if_empty(const ServerStore *store, const char *path)
 {
@@ -100,11 +71,11 @@ static void sweep_if_alone(const ServerStore *store)
     if (!try_lock(store, BYTE_RUNNING, F_WRLCK))
         return;
 
-    AUTO_JSON json_t *paths = read_record(store);
+    AUTO_STRLIST StrList paths = {0};
 
-    for (size_t i = json_array_size(paths); i-- > 0;)
-        if (json_is_string(json_array_get(paths, i)))
-            remove_if_empty(store, json_string_value(json_array_get(paths, i)));
+    path_record_read(store->fd, RECORD, &paths);
+    for (size_t i = paths.count; i-- > 0;)
+        remove_if_empty(store, paths.items[i]);
     (void)unlinkat(store->fd, RECORD, 0);
 }
 
@@ -166,8 +137,7 @@ static int ensure(Maker *maker, int folder, const char *path, mode_t type, const
         (plan->changes_user &&
          fchownat(folder, name, plan->host_uid, plan->host_gid, AT_SYMLINK_NOFOLLOW) < 0))
         return error_errno(err, "cannot make %s", path);
-    json_push(maker->made, json_text(path));
-    maker->has_grown = true;
+    strlist_add(maker->made, path);
     return 0;
 }
 
@@ -207,8 +177,12 @@ static int make_one(Maker *maker, const ServerStore *store, const Mount *state, 
 static int make_all(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                     Error *err)
 {
-    AUTO_JSON json_t *made = read_record(store);
-    Maker maker = {.plan = plan, .notifier = notifier, .made = made};
+    AUTO_STRLIST StrList made = {0};
+
+    path_record_read(store->fd, RECORD, &made);
+
+    Maker maker = {.plan = plan, .notifier = notifier, .made = &made};
+    size_t recorded = made.count;
     int result = 0;
     Error later;
 
@@ -218,7 +192,8 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
         if (holder && holder->role == ROLE_STATE)
             result = make_one(&maker, store, holder, &plan->mounts.items[i], err);
     }
-    if (maker.has_grown && write_record(store, made, result == 0 ? err : &later) < 0)
+    if (made.count > recorded &&
+        path_record_write(store->fd, RECORD, &made, result == 0 ? err : &later) < 0)
         return -1;
     return result;
 }

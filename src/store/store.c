@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/path_record.h"
 #include "plan/configs.h"
 #include "store/mountpoints.h"
 
@@ -78,21 +79,15 @@ static int remember_writable(const ServerStore *store, const char *path, Error *
 static int remember_config(const ServerStore *store, const Plan *plan, Error *err)
 {
     AUTO_STRLIST StrList known = {0};
-    AUTO_JSON json_t *record = json_new_object();
-    json_t *paths = json_new_array();
+    AUTO_STRLIST StrList kept = {0};
 
     configs_read(plan->territory.store, &known);
     strlist_add_once(&known, plan->new_config);
     for (size_t i = known.count > CONFIGS_KEPT ? known.count - CONFIGS_KEPT : 0; i < known.count;
          i++)
         if (access(known.items[i], F_OK) == 0 || errno != ENOENT)
-            json_push(paths, json_text(known.items[i]));
-    json_put(record, "version", json_integer(CONFIGS_RECORD_VERSION));
-    json_put(record, "paths", paths);
-
-    AUTO_FREE char *text = json_line(record);
-
-    return file_replace(store->root_fd, CONFIGS_RECORD, text, strlen(text), err);
+            strlist_add(&kept, known.items[i]);
+    return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, err);
 }
 
 /* Children first, so that a run that is cut short leaves the top for the next one to notice. */

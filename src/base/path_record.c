@@ -1,0 +1,43 @@
+#include "base/path_record.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/json.h"
+
+enum {
+    RECORD_VERSION = 1,
+    MAX_RECORD = 4 << 20
+};
+
+void path_record_read(int dir_fd, const char *file, StrList *paths)
+{
+    AUTO_FREE char *text = NULL;
+    Error ignored;
+
+    if (file_read(dir_fd, file, MAX_RECORD, &text, NULL, &ignored) < 0)
+        return;
+
+    AUTO_JSON json_t *record = json_loads(text, 0, NULL);
+    const json_t *list = json_object_get(record, "paths");
+
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_is_string(json_array_get(list, i)))
+            strlist_add(paths, json_string_value(json_array_get(list, i)));
+}
+
+int path_record_write(int dir_fd, const char *name, const StrList *paths, Error *err)
+{
+    AUTO_JSON json_t *record = json_new_object();
+    json_t *list = json_new_array();
+
+    for (size_t i = 0; i < paths->count; i++)
+        json_push(list, json_text(paths->items[i]));
+    json_put(record, "version", json_integer(RECORD_VERSION));
+    json_put(record, "paths", list);
+
+    AUTO_FREE char *text = json_line(record);
+
+    return file_replace(dir_fd, name, text, strlen(text), err);
+}
