@@ -9,6 +9,8 @@ const ROWS = [
   ['plan'],
   ['backend', 'limits', 'mcp', 'net', 'store'],
   ['supervisor'],
+  ['packages'],
+  ['clients', 'doctor', 'export', 'gateway', 'learn'],
   ['cli'],
 ];
 const MAY_USE = new Map(
