@@ -16,10 +16,13 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     base_libc_sources,
+    'diff.c',
     'json.c',
     'notice.c',
     'path_record.c',
+    'terminal.c',
     'units.c',
+    'user_file.c',
     include_directories: source_root,
     dependencies: jansson,
   ),

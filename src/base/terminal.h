@@ -1,0 +1,14 @@
+/* Talking to the person who ran a command. */
+#pragma once
+
+/* Writes a line to standard output, with control characters escaped. main reports a failure. */
+void terminal_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+typedef enum {
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWER_NOBODY, /* Standard input is no terminal, so nothing was asked. */
+} Answer;
+
+/* Puts a question on standard error, with "[y/N]" added. Only "y" or "yes" is a yes. */
+Answer terminal_ask(const char *format, ...) __attribute__((format(printf, 1, 2)));
