@@ -122,6 +122,14 @@ executable(
   install_dir: get_option('libexecdir') / 'mcpcage',
 )
 
+# Not in /etc/apparmor.d: it applies to every user of bwrap, so loading it is the host owner's choice.
+configure_file(
+  input: 'data/mcpcage-bwrap',
+  output: 'mcpcage-bwrap',
+  copy: true,
+  install_dir: get_option('datadir') / 'mcpcage',
+)
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/fixtures')
