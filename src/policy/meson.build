@@ -20,6 +20,8 @@ policy = declare_dependency(
     'policy.c',
     'problems.c',
     'quantity.c',
+    'runner.c',
+    'spec.c',
     'spelling.c',
     'variables.c',
     dependencies: [base, libyaml],
