@@ -7,7 +7,7 @@ import { Site } from '../e2e/limits/site.js';
 import { Guest } from './guest.js';
 
 const guest = new Guest();
-before(() => guest.start('systemd.unified_cgroup_hierarchy=0'));
+before(() => guest.start({ kernelFlags: 'systemd.unified_cgroup_hierarchy=0' }));
 after(() => guest.stop());
 
 describe('root, under cgroup v1', () => {
