@@ -3,12 +3,17 @@
 
 #include "base/strlist.h"
 #include "plan/seccomp/rules.h"
+#include "policy/policy.h"
 
 /* The server's list of calls, and the checks on their arguments. */
 void builtin_add_calls(Ruleset *ruleset);
 void builtin_add_guards(Ruleset *ruleset);
 
 void builtin_add_supervisor(Ruleset *ruleset, bool may_inspect);
+
+/* The server's rules as `policy` adjusts them. Loads libseccomp. */
+int ruleset_of_policy(const SeccompPolicy *policy, const char *profile_text, Ruleset *ruleset,
+                      StrList *warnings, Error *err);
 
 /* Calls that are refused, wholly or for some arguments, for one reason. */
 typedef struct {

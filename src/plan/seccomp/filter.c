@@ -73,23 +73,29 @@ static char *describe(const SeccompPolicy *policy, bool has_profile)
                      *allowed ? "; allowing " : "", allowed, *denied ? "; denying " : "", denied);
 }
 
+int ruleset_of_policy(const SeccompPolicy *policy, const char *profile_text, Ruleset *ruleset,
+                      StrList *warnings, Error *err)
+{
+    if (seccomp_library_load(err) < 0)
+        return -1;
+    builtin_add_guards(ruleset);
+    if (!profile_text)
+        builtin_add_calls(ruleset);
+    else if (profile_read(profile_text, ruleset, warnings, err) < 0)
+        return error_wrap(err, "seccomp.profile %s", policy->profile ? policy->profile : "");
+    if (force_calls(ruleset, &policy->allow, SCMP_ACT_ALLOW, err) < 0)
+        return error_wrap(err, "seccomp.allow");
+    if (force_calls(ruleset, &policy->deny, SCMP_ACT_ERRNO(EPERM), err) < 0)
+        return error_wrap(err, "seccomp.deny");
+    return check_can_start(ruleset, policy, err);
+}
+
 static int compile_adjusted(const SeccompPolicy *policy, const char *profile_text,
                             SeccompFilter *filter, Error *err)
 {
     AUTO_RULESET Ruleset ruleset = {0};
 
-    if (seccomp_library_load(err) < 0)
-        return -1;
-    builtin_add_guards(&ruleset);
-    if (!profile_text)
-        builtin_add_calls(&ruleset);
-    else if (profile_read(profile_text, &ruleset, &filter->warnings, err) < 0)
-        return error_wrap(err, "seccomp.profile %s", policy->profile ? policy->profile : "");
-    if (force_calls(&ruleset, &policy->allow, SCMP_ACT_ALLOW, err) < 0)
-        return error_wrap(err, "seccomp.allow");
-    if (force_calls(&ruleset, &policy->deny, SCMP_ACT_ERRNO(EPERM), err) < 0)
-        return error_wrap(err, "seccomp.deny");
-    if (check_can_start(&ruleset, policy, err) < 0 ||
+    if (ruleset_of_policy(policy, profile_text, &ruleset, &filter->warnings, err) < 0 ||
         ruleset_compile(&ruleset, &filter->allocation, &filter->size, err) < 0)
         return -1;
     filter->bpf = filter->allocation;

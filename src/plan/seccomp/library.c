@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/strlist.h"
 #include "base/text.h"
@@ -93,6 +94,13 @@ int call_number(const char *name)
         if (text_equal(name, RECENT_CALLS[i]))
             return FIRST_RECENT_CALL + (int)i;
     return loaded.resolve_name(name);
+}
+
+char *call_name(int number)
+{
+    if (number >= FIRST_RECENT_CALL && number < FIRST_RECENT_CALL + (int)ARRAY_LEN(RECENT_CALLS))
+        return xstrdup(RECENT_CALLS[number - FIRST_RECENT_CALL]);
+    return must_have(loaded.resolve_number(SCMP_ARCH_NATIVE, number));
 }
 
 int call_unknown(const char *name, Error *err)

@@ -26,5 +26,8 @@ enum {
 /* A call's number; CALL_UNKNOWN; or another negative number if only other processors have it. */
 int call_number(const char *name);
 
+/* The reverse, for a call that this processor has. The caller frees it. */
+char *call_name(int number);
+
 /* The error for a name that is CALL_UNKNOWN, with the nearest spelling as its mend. */
 int call_unknown(const char *name, Error *err);

@@ -25,6 +25,8 @@ seccomp_filters = declare_dependency(
   link_with: static_library(
     'seccomp_filters',
     'filter.c',
+    'flatten.c',
+    'oci.c',
     'profile.c',
     seccomp_compiled,
     link_with: seccomp_rules,

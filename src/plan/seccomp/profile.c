@@ -20,6 +20,37 @@ enum {
     MAX_RULES = 4096,
 };
 
+const char *const PROFILE_OPERATORS[] = {
+    [SCMP_CMP_NE] = "SCMP_CMP_NE",
+    [SCMP_CMP_LT] = "SCMP_CMP_LT",
+    [SCMP_CMP_LE] = "SCMP_CMP_LE",
+    [SCMP_CMP_EQ] = "SCMP_CMP_EQ",
+    [SCMP_CMP_GE] = "SCMP_CMP_GE",
+    [SCMP_CMP_GT] = "SCMP_CMP_GT",
+    [SCMP_CMP_MASKED_EQ] = "SCMP_CMP_MASKED_EQ",
+};
+
+static const struct {
+    const char *name;
+    uint32_t action;
+} ACTIONS[] = {
+    {"SCMP_ACT_ALLOW", SCMP_ACT_ALLOW},
+    {"SCMP_ACT_LOG", SCMP_ACT_LOG},
+    {"SCMP_ACT_ERRNO", SCMP_ACT_ERRNO(0)},
+    {"SCMP_ACT_TRAP", SCMP_ACT_TRAP},
+    {"SCMP_ACT_KILL", SCMP_ACT_KILL},
+    {"SCMP_ACT_KILL_THREAD", SCMP_ACT_KILL_THREAD},
+    {"SCMP_ACT_KILL_PROCESS", SCMP_ACT_KILL_PROCESS},
+};
+
+const char *profile_action_name(uint32_t action)
+{
+    for (size_t i = 0; i < ARRAY_LEN(ACTIONS); i++)
+        if (ACTIONS[i].action == action)
+            return ACTIONS[i].name;
+    return "SCMP_ACT_ERRNO"; /* The only one that carries a number. */
+}
+
 typedef struct {
     Ruleset *ruleset;
     StrList unknown; /* Names that can be skipped without allowing anything. */
@@ -126,22 +157,10 @@ static int read_action(const json_t *object, bool is_default, uint32_t *ret, Err
         read_errno_name(object, is_default ? "defaultErrno" : "errno", &code, err) < 0)
         return -1;
 
-    const struct {
-        const char *name;
-        uint32_t action;
-    } actions[] = {
-        {"SCMP_ACT_ALLOW", SCMP_ACT_ALLOW},
-        {"SCMP_ACT_LOG", SCMP_ACT_LOG},
-        {"SCMP_ACT_ERRNO", SCMP_ACT_ERRNO((uint32_t)code)},
-        {"SCMP_ACT_TRAP", SCMP_ACT_TRAP},
-        {"SCMP_ACT_KILL", SCMP_ACT_KILL},
-        {"SCMP_ACT_KILL_THREAD", SCMP_ACT_KILL_THREAD},
-        {"SCMP_ACT_KILL_PROCESS", SCMP_ACT_KILL_PROCESS},
-    };
-
-    for (size_t i = 0; i < ARRAY_LEN(actions); i++) {
-        if (text_equal(name, actions[i].name)) {
-            *ret = actions[i].action;
+    for (size_t i = 0; i < ARRAY_LEN(ACTIONS); i++) {
+        if (text_equal(name, ACTIONS[i].name)) {
+            *ret = ACTIONS[i].action == SCMP_ACT_ERRNO(0) ? SCMP_ACT_ERRNO((uint32_t)code)
+                                                          : ACTIONS[i].action;
             return 0;
         }
     }
@@ -152,15 +171,6 @@ static int read_action(const json_t *object, bool is_default, uint32_t *ret, Err
 static int read_condition(json_t *object, struct scmp_arg_cmp *ret, Error *err)
 {
     static const char *const known_keys[] = {"index", "value", "valueTwo", "op", NULL};
-    static const char *const operators[] = {
-        [SCMP_CMP_NE] = "SCMP_CMP_NE",
-        [SCMP_CMP_LT] = "SCMP_CMP_LT",
-        [SCMP_CMP_LE] = "SCMP_CMP_LE",
-        [SCMP_CMP_EQ] = "SCMP_CMP_EQ",
-        [SCMP_CMP_GE] = "SCMP_CMP_GE",
-        [SCMP_CMP_GT] = "SCMP_CMP_GT",
-        [SCMP_CMP_MASKED_EQ] = "SCMP_CMP_MASKED_EQ",
-    };
     const char *name = json_string_value(member(object, "op"));
     uint64_t index = 0;
     uint64_t first = 0;
@@ -171,8 +181,8 @@ static int read_condition(json_t *object, struct scmp_arg_cmp *ret, Error *err)
         read_number(object, "value", INT64_MAX, &first, err) < 0 ||
         read_number(object, "valueTwo", INT64_MAX, &second, err) < 0)
         return -1;
-    for (size_t op = SCMP_CMP_NE; name && op < ARRAY_LEN(operators); op++) {
-        if (text_equal(name, operators[op])) {
+    for (size_t op = SCMP_CMP_NE; name && op < ARRAY_LEN(PROFILE_OPERATORS); op++) {
+        if (text_equal(name, PROFILE_OPERATORS[op])) {
             *ret = (struct scmp_arg_cmp){(unsigned)index, (enum scmp_compare)op, first, second};
             return 0;
         }
