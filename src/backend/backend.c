@@ -1,9 +1,34 @@
 #include "backend/backend.h"
 
-int backend_choose(const Plan *plan, const Backend **ret, Error *err)
+#include <errno.h>
+
+static const Backend *const BACKENDS[ISOLATION_COUNT] = {
+    [ISOLATION_BUBBLEWRAP] = &BUBBLEWRAP_BACKEND,
+};
+
+int backend_check(const Plan *plan, Error *err)
 {
-    if (BUBBLEWRAP_BACKEND.check(plan, err) < 0)
+    const Backend *backend = BACKENDS[plan->isolation];
+
+    if (!backend)
+        return error_set(err, ENOTSUP, "it is not available in this version");
+    if (plan->obstacle) {
+        *err = *plan->obstacle;
         return -1;
-    *ret = &BUBBLEWRAP_BACKEND;
-    return 0;
+    }
+    return backend->check ? backend->check(plan, err) : 0;
+}
+
+int backend_probe(const Plan *plan, Error *err)
+{
+    const Backend *backend = BACKENDS[plan->isolation];
+
+    if (backend_check(plan, err) < 0)
+        return -1;
+    return backend->probe ? backend->probe(plan, err) : 0;
+}
+
+int backend_start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *err)
+{
+    return BACKENDS[plan->isolation]->start(plan, launch, ret, err);
 }

@@ -56,8 +56,8 @@ static int exec_bwrap(void *context, int control, Error *err)
     strlist_addf(&argv, "/proc/self/fd/%d", init);
     strlist_addf(&argv, "%d", control);
     if (fcntl(options_fd, F_SETFD, 0) == 0)
-        execve(stage->plan->bwrap, argv.items, no_variables);
-    return error_errno(err, "cannot run %s", stage->plan->bwrap);
+        execve(stage->plan->tool, argv.items, no_variables);
+    return error_errno(err, "cannot run %s", stage->plan->tool);
 }
 
 static int diagnose(Error *err)
@@ -88,14 +88,14 @@ static int diagnose(Error *err)
             error_mend(err, "%s", known[i].mend ?: apparmor);
     if (strstr(err->message, "No such file"))
         err->code = ESTALE;
-    return error_wrap(err, "bubblewrap could not make the sandbox, so nothing was run");
+    return -1;
 }
 
 static int start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *err)
 {
     Stage stage = {.plan = plan};
 
-    notify_step(&launch->notifier, "starting %s with %zu mounts", plan->bwrap, plan->mounts.count);
+    notify_step(&launch->notifier, "starting %s with %zu mounts", plan->tool, plan->mounts.count);
     if (sandbox_spawn(plan, launch, exec_bwrap, &stage, ret, err) == 0)
         return 0;
     if (err->code != ECHILD)
@@ -111,4 +111,4 @@ static int start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *er
     return err->code == ECHILD ? diagnose(err) : -1;
 }
 
-const Backend BUBBLEWRAP_BACKEND = {.name = "bubblewrap", .check = check, .start = start};
+const Backend BUBBLEWRAP_BACKEND = {.check = check, .start = start};

@@ -5,6 +5,7 @@ backend = declare_dependency(
     'bubblewrap.c',
     'bubblewrap_args.c',
     'devices.c',
+    'fallback.c',
     'instructions.c',
     'keeper.c',
     'sandbox.c',

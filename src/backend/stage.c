@@ -54,7 +54,7 @@ static bool is_unneeded(const Plan *plan, const char *folder)
         if (path_is_within(mount->source, folder) || path_is_within(folder, mount->source))
             return false;
     }
-    return !path_is_within(plan->bwrap, folder) && lstat(folder, &status) == 0 &&
+    return !path_is_within(plan->tool, folder) && lstat(folder, &status) == 0 &&
            S_ISDIR(status.st_mode);
 }
 

@@ -3,11 +3,10 @@
 
 #include <stdio.h>
 
-#include "backend/backend.h"
+#include "backend/fallback.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/exit_code.h"
-#include "base/landlock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "limits/survey.h"
@@ -82,6 +81,14 @@ static const char *enforcer_of(const Plan *plan, const char *key)
     static const char *const by_namespace[] = {"hostname", "user", "capabilities", NULL};
     NetworkMode mode = plan->policy->network.mode;
 
+    if (gaps_void_option(&plan->gaps, key))
+        return "none";
+    if (!plan_has_own_tree(plan) && text_starts_with(key, "filesystem."))
+        return "landlock+init";
+    if (plan->isolation == ISOLATION_LANDLOCK && text_equal(key, "network.mode"))
+        return mode == NETWORK_NONE ? "seccomp" : "none";
+    if (!plan_has_own_tree(plan) && (text_equal(key, "user") || text_equal(key, "capabilities")))
+        return NULL;
     if (text_equal(key, "filesystem.tmpSize"))
         return "tmpfs";
     if (text_starts_with(key, "filesystem."))
@@ -122,13 +129,21 @@ static json_t *describe_options(const Plan *plan, const Survey *survey)
     return options;
 }
 
-static json_t *describe_sandbox(const Plan *plan, const Backend *backend)
+static json_t *describe_gaps(const Gaps *gaps)
+{
+    json_t *all = json_new_object();
+
+    for (Gap gap = 0; gap < GAP_COUNT; gap++)
+        if (gaps->has[gap])
+            json_put(all, gap_id(gap), json_text(gap_text(gap)));
+    return all;
+}
+
+static json_t *describe_sandbox(const Plan *plan)
 {
     json_t *sandbox = json_new_object();
-    bool blocks_abstract =
-        plan->policy->network.mode != NETWORK_FULL || plan->landlock_abi >= LANDLOCK_ABI_SCOPES;
 
-    json_put(sandbox, "isolation", json_text(backend->name));
+    json_put(sandbox, "isolation", json_text(ISOLATION_NAMES[plan->isolation]));
     json_put(sandbox, "executable", json_text(plan->executable));
     json_put(sandbox, "cwd", json_text(plan->cwd));
     json_put(sandbox, "hostUid", json_integer(plan->host_uid));
@@ -136,18 +151,17 @@ static json_t *describe_sandbox(const Plan *plan, const Backend *backend)
     json_put(sandbox, "landlockAbi",
              plan->landlock_abi ? json_integer(plan->landlock_abi) : json_null());
     json_put(sandbox, "seccomp", json_text(plan->seccomp.description));
-    json_put(sandbox, "blocksAbstractSockets", json_boolean(blocks_abstract));
+    json_put(sandbox, "blocksAbstractSockets", json_boolean(!plan->gaps.has[GAP_ABSTRACT_SOCKETS]));
+    json_put(sandbox, "unenforced", describe_gaps(&plan->gaps));
     return sandbox;
 }
 
 static int describe(const Plan *plan, json_t **ret, Error *err)
 {
-    const Backend *backend = NULL;
     json_t *proxy = NULL;
     Survey survey;
 
-    if (backend_choose(plan, &backend, err) < 0 ||
-        limits_survey(&plan->policy->limits, &survey, err) < 0 ||
+    if (limits_survey(&plan->policy->limits, &survey, err) < 0 ||
         network_describe(&plan->policy->network, &proxy, err) < 0)
         return -1;
 
@@ -155,7 +169,7 @@ static int describe(const Plan *plan, json_t **ret, Error *err)
 
     json_put(document, "version", json_integer(DOCUMENT_VERSION));
     json_put(document, "name", json_text(plan->policy->name));
-    json_put(document, "sandbox", describe_sandbox(plan, backend));
+    json_put(document, "sandbox", describe_sandbox(plan));
     json_put(document, "policy", describe_options(plan, &survey));
     json_put(document, "files", describe_files(&plan->mounts));
     json_put(document, "environment", describe_environment(&plan->env));
@@ -186,10 +200,8 @@ int command_explain(int argc, char **argv)
     Policy *policy = NULL;
     Plan *plan = NULL;
     Error err = {0};
-    int ignored = 0;
     bool failed = policy_load(argc, argv, &policy, &err) < 0 ||
-                  plan_make(policy, &plan, &ignored, &err) < 0 ||
-                  describe(plan, &document, &err) < 0;
+                  fallback_foresee(policy, &plan, &err) < 0 || describe(plan, &document, &err) < 0;
 
     plan_free(plan);
     policy_free(policy);

@@ -42,19 +42,24 @@ static long long number(const json_t *object, const char *key)
 static void print_sandbox(const json_t *document)
 {
     const json_t *sandbox = json_object_get(document, "sandbox");
+    json_t *gaps = json_object_get(sandbox, "unenforced");
     const json_t *proxy = json_object_get(document, "proxy");
     static const char *const proxies[] = {"httpProxy", "httpsProxy", "noProxy"};
 
     line("Server %s", field(document, "name"));
     line("  runs        %s, in %s", field(sandbox, "executable"), field(sandbox, "cwd"));
-    line("  as          uid 1000 inside, %lld:%lld on the host, with no capabilities",
-         number(sandbox, "hostUid"), number(sandbox, "hostGid"));
+    line("  as          %s%lld:%lld on the host%s",
+         json_object_get(gaps, "identity") ? "" : "uid 1000 inside, ", number(sandbox, "hostUid"),
+         number(sandbox, "hostGid"),
+         json_object_get(gaps, "privileges") ? "" : ", with no capabilities");
     line("  isolation   %s", field(sandbox, "isolation"));
     if (number(sandbox, "landlockAbi"))
         line("  Landlock    version %lld", number(sandbox, "landlockAbi"));
     else
         line("  Landlock    not used");
     line("  seccomp     %s", field(sandbox, "seccomp"));
+    for (void *at = json_object_iter(gaps); at; at = json_object_iter_next(gaps, at))
+        line("  unenforced  %s", json_string_value(json_object_iter_value(at)));
     for (size_t i = 0; i < ARRAY_LEN(proxies); i++)
         if (*field(proxy, proxies[i]))
             line("  %-11s %s", proxies[i], field(proxy, proxies[i]));

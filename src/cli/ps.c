@@ -75,6 +75,7 @@ static void print_run(const json_t *run)
 {
     AUTO_FREE char *name = output_field(run, "name");
     AUTO_FREE char *network = output_field(run, "network");
+    AUTO_FREE char *isolation = output_field(run, "isolation");
     json_t *limits = json_object_get(run, "limits");
 
     printf("%s  pid %lld", name, json_integer_value(json_object_get(run, "pid")));
@@ -82,7 +83,8 @@ static void print_run(const json_t *run)
         printf("  not responding\n");
         return;
     }
-    printf("  up %s  network %s\n", uptime_text(json_object_get(run, "uptimeMs")).text, network);
+    printf("  up %s  network %s  isolation %s\n",
+           uptime_text(json_object_get(run, "uptimeMs")).text, network, isolation);
     printf(ROW_FORMAT, "", "NOW", "PEAK", "LIMIT", "ENFORCED BY");
     for (void *at = json_object_iter(limits); at; at = json_object_iter_next(limits, at))
         print_limit(json_object_iter_key(at), json_object_iter_value(at));

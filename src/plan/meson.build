@@ -10,6 +10,7 @@ plan = declare_dependency(
     'cover.c',
     'environment.c',
     'etc.c',
+    'gaps.c',
     'grants.c',
     'guards.c',
     'identity.c',

@@ -34,6 +34,14 @@ void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
     *LIST_APPEND(&plan->remarks) = (Remark){.level = level, .text = TAKE_PTR(text)};
 }
 
+void plan_obstruct(Plan *plan, const Error *why)
+{
+    if (plan->obstacle)
+        return;
+    plan->obstacle = xcalloc(1, sizeof *why);
+    *plan->obstacle = *why;
+}
+
 void planner_show(Planner *planner, const Resolved *path, MountRole role, const char *why)
 {
     mounts_add_way(planner->mounts, path, role);
@@ -83,6 +91,12 @@ static void planner_clear(Planner *planner)
 
 int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
 {
+    return plan_make_for(policy, policy->isolation.type, ret, ret_status, err);
+}
+
+int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *ret_status,
+                  Error *err)
+{
     Plan *plan = xcalloc(1, sizeof *plan);
     __attribute__((cleanup(planner_clear))) Planner planner = {
         .plan = plan,
@@ -94,6 +108,7 @@ int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
     };
 
     plan->policy = policy;
+    plan->isolation = isolation;
     for (size_t i = 0; i < policy->warnings.count; i++)
         plan_remark(plan, REMARK_WARNING, "%s", policy->warnings.items[i]);
     for (size_t i = 0; i < ARRAY_LEN(STEPS); i++) {
@@ -124,7 +139,8 @@ void plan_free(Plan *plan)
     strlist_clear(&plan->own_folders);
     strlist_clear(&plan->unguarded);
     free(plan->new_config);
-    free(plan->bwrap);
+    free(plan->obstacle);
+    free(plan->tool);
     free(plan->init);
     seccomp_filter_clear(&plan->seccomp);
     for (size_t i = 0; i < plan->remarks.count; i++)

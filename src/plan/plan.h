@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "plan/gaps.h"
 #include "plan/mounts.h"
 #include "plan/seccomp.h"
 #include "policy/policy.h"
@@ -38,6 +39,9 @@ typedef struct {
 
 typedef struct {
     const Policy *policy;
+    Isolation isolation; /* The back end that it was made for. */
+    Error *obstacle;     /* Why that back end cannot be used, or NULL. */
+    Gaps gaps;
 
     char *executable;
     StrList argv;
@@ -59,7 +63,7 @@ typedef struct {
     StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 
-    char *bwrap;
+    char *tool;       /* The real path of the back end's program, if it has one. */
     char *init;       /* The real path of mcpcage-init. */
     int landlock_abi; /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
@@ -69,7 +73,20 @@ typedef struct {
 
 /* `policy` must outlive the plan. On failure, `ret_status` is what `run` exits with. */
 int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err);
+/* The same for one of the policy's fallbacks. A fault that another back end might not have is no
+ * failure: it is the plan's `obstacle`. */
+int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *ret_status,
+                  Error *err);
 void plan_free(Plan *plan);
+
+/* Whether the server gets a file tree of its own, made of `mounts`. If not, it is in the host's. */
+static inline bool plan_has_own_tree(const Plan *plan)
+{
+    return plan->isolation == ISOLATION_BUBBLEWRAP || plan->isolation == ISOLATION_CONTAINER;
+}
+
+/* Keeps a copy of `why` as the obstacle, unless the plan has one. */
+void plan_obstruct(Plan *plan, const Error *why);
 
 /* Adds a remark, unless the plan has it already. */
 void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)

@@ -38,6 +38,10 @@ int plan_layout(Planner *planner, Error *err);
 /* Shows a path read-only, with the way to it, unless it is in sight already. */
 void planner_show(Planner *planner, const Resolved *path, MountRole role, const char *why);
 
+/* The real path of the program `name` on PATH, or NULL. It passes over any that a server could have
+ * put there, and keeps the server from changing the one that it finds. The caller frees it. */
+char *planner_find_tool(Planner *planner, const char *name);
+
 /* Reads a file that the policy names, and keeps the server from changing it. */
 int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err);
 

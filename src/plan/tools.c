@@ -22,32 +22,43 @@ static bool find_executable(const Planner *planner, const char *folder, const ch
            S_ISREG(ret->status.st_mode);
 }
 
-static int find_bwrap(Planner *planner, Error *err)
+char *planner_find_tool(Planner *planner, const char *name)
 {
     AUTO_STRLIST StrList folders = {0};
 
     strlist_split(&folders, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":");
     for (size_t i = 0; i < folders.count; i++) {
-        AUTO_RESOLVED Resolved bwrap = {0};
+        AUTO_RESOLVED Resolved tool = {0};
 
-        if (!find_executable(planner, folders.items[i], "bwrap", &bwrap))
+        if (!find_executable(planner, folders.items[i], name, &tool))
             continue;
 
-        AUTO_FREE char *area = territory_around(planner->territory, bwrap.real);
+        AUTO_FREE char *area = territory_around(planner->territory, tool.real);
 
-        if ((area || bwrap.planted) && !system_covers(folders.items[i])) {
+        if ((area || tool.planted) && !system_covers(folders.items[i])) {
             plan_remark(planner->plan, REMARK_WARNING,
-                        "not using %s/bwrap, since a server could have put it there",
-                        folders.items[i]);
+                        "not using %s/%s, since a server could have put it there", folders.items[i],
+                        name);
             continue;
         }
-        planner->plan->bwrap = xstrdup(bwrap.real);
-        strlist_add(&planner->trusted, bwrap.real);
-        return 0;
+        strlist_add(&planner->trusted, tool.real);
+        return TAKE_PTR(tool.real);
     }
-    error_set(err, ENOENT, "bubblewrap (bwrap) was not found on PATH, so nothing was run");
-    return error_mend(err, "install it: 'sudo apt install bubblewrap', 'sudo dnf install "
-                           "bubblewrap' or 'sudo pacman -S bubblewrap'");
+    return NULL;
+}
+
+static void need_tool(Planner *planner, const char *name, const char *package)
+{
+    Error missing;
+
+    planner->plan->tool = planner_find_tool(planner, name);
+    if (planner->plan->tool)
+        return;
+    error_set(&missing, ENOENT, "%s was not found on PATH", name);
+    error_mend(&missing,
+               "install it: 'sudo apt install %s', 'sudo dnf install %s' or 'sudo pacman -S %s'",
+               package, package, package);
+    plan_obstruct(planner->plan, &missing);
 }
 
 static int find_init(Planner *planner, Error *err)
@@ -80,5 +91,9 @@ static int find_init(Planner *planner, Error *err)
 
 int plan_tools(Planner *planner, Error *err)
 {
-    return find_bwrap(planner, err) < 0 ? -1 : find_init(planner, err);
+    if (planner->plan->isolation == ISOLATION_BUBBLEWRAP)
+        need_tool(planner, "bwrap", "bubblewrap");
+    if (planner->plan->isolation == ISOLATION_FIREJAIL)
+        need_tool(planner, "firejail", "firejail");
+    return find_init(planner, err);
 }

@@ -17,10 +17,13 @@ static void plan_landlock(Plan *plan)
             "Landlock is not used, so the mounts alone guard the files: it needs Linux 5.19 "
             "or later with Landlock switched on");
     if (plan->landlock_abi < LANDLOCK_ABI_SCOPES && plan->policy->network.mode == NETWORK_FULL)
+        plan->gaps.has[GAP_ABSTRACT_SOCKETS] = true;
+    if (plan->gaps.has[GAP_ABSTRACT_SOCKETS])
         plan_remark(plan, REMARK_NOTE,
                     "the host's abstract unix sockets are not blocked: in network mode full that "
                     "needs Landlock 6 (Linux 6.12); --net none and --allow-host do block them");
-    if (plan->landlock_abi < LANDLOCK_ABI_UNIX_PATHS &&
+    plan->gaps.has[GAP_GRANTED_SOCKETS] = plan->landlock_abi < LANDLOCK_ABI_UNIX_PATHS;
+    if (plan->gaps.has[GAP_GRANTED_SOCKETS] &&
         plan->policy->filesystem.read.count + plan->policy->filesystem.write.count)
         plan_remark(plan, REMARK_NOTE,
                     "unix sockets inside granted folders are not blocked: that needs Landlock 9 "

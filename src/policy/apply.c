@@ -237,6 +237,16 @@ static int add_capability(const char *text, bool *bind_low_ports, Error *err)
     return 0;
 }
 
+static int add_word(const Option *option, const char *text, StrList *words, Error *err)
+{
+    int choice = 0;
+
+    if (option->choices && read_choice(option, text, &choice, err) < 0)
+        return -1;
+    strlist_add(words, option->choices ? option->choices[choice] : text);
+    return 0;
+}
+
 /* Returns 0, 1 for an item that the list has already, or -1. */
 static int store(Policy *policy, const Level *level, const Setting *setting, Error *err)
 {
@@ -266,8 +276,7 @@ static int store(Policy *policy, const Level *level, const Setting *setting, Err
         return read_nice(text, field, err);
     case KIND_ARGS:
     case KIND_WORDS:
-        strlist_add(field, text);
-        return 0;
+        return add_word(setting->option, text, field, err);
     case KIND_PATHS:
         return add_path(policy, level, setting, field, err);
     case KIND_ENV:

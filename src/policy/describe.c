@@ -116,7 +116,7 @@ static const char *next_env(const EnvRules *rules, bool want_file, size_t *at)
 /* A list that was replaced by an empty one has an origin, and no item. */
 static size_t item_count(const Option *option, const void *field, const StrList *origins)
 {
-    if (option->kind == KIND_ARGS)
+    if (option->kind == KIND_ARGS || option->kind == KIND_WORDS)
         return ((const StrList *)field)->count;
     return option->kind == KIND_PORTS ? ((const Ports *)field)->count : origins->count;
 }

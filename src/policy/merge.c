@@ -182,6 +182,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
     apply_built_in(policy, find_highest(levels, count, option_by_key("profile")), problems);
     for (size_t i = 0; i < count; i++)
         apply_level(policy, levels + i, count - i, problems);
+    isolation_settle(policy, levels, count, problems);
     allow_for_download(policy, problems);
     check_network(policy, problems);
     if (check_reservation(policy, &err) < 0)

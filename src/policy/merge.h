@@ -14,3 +14,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
 /* Finds the wrong values of a level that is not in use. What could be right at another time, or in
  * another version, passes: an unset variable, and an option that is not available. */
 void level_validate(const Level *level, const char *home, Problems *problems);
+
+/* In isolation.c. For when the levels are merged: reconciles applySandboxing with the type,
+ * and tidies the fallbacks. */
+void isolation_settle(Policy *policy, const Level *const *levels, size_t count, Problems *problems);

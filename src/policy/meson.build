@@ -11,6 +11,7 @@ policy = declare_dependency(
     'expand.c',
     'flags.c',
     'host_rule.c',
+    'isolation.c',
     'level.c',
     'load.c',
     'merge.c',

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "policy/isolation.h"
 #include "policy/policy.h"
 #include "policy/quantity.h"
 
@@ -10,8 +11,6 @@
 static const char *const profiles[] = {"default", "strict", NULL};
 static const char *const network_modes[] = {"full", "none", "partial", NULL};
 static const char *const enforcements[] = {"best", "kernel", "watchdog", NULL};
-static const char *const isolation_types[] = {"bubblewrap", "firejail", "landlock",
-                                              "container",  "none",     NULL};
 
 /* Within a level, options apply in this order, so that `env` beats `envFile`. */
 /* clang-format off */
@@ -29,12 +28,14 @@ const Option options[] = {
      .offset = FIELD(profile), .initial = "default", .choices = profiles,
      .help = "a set of defaults"},
     {.key = "isolation.type", .flag = "--isolation", .argument = "TYPE",
-     .variable = "MCP_ISOLATION_TYPE", .kind = KIND_CHOICE, .traits = OPTION_RESERVED,
-     .initial = "bubblewrap", .choices = isolation_types, .help = "what builds the sandbox"},
+     .variable = "MCP_ISOLATION_TYPE", .kind = KIND_CHOICE, .offset = FIELD(isolation.type),
+     .initial = "bubblewrap", .choices = ISOLATION_NAMES, .help = "what builds the sandbox"},
     {.key = "isolation.fallback", .flag = "--fallback", .argument = "TYPES",
-     .variable = "MCP_ISOLATION_FALLBACK", .kind = KIND_WORDS,
-     .traits = OPTION_RESERVED | OPTION_REPLACES, .initial = "none", .choices = isolation_types,
-     .help = "what to try where that fails"},
+     .variable = "MCP_ISOLATION_FALLBACK", .kind = KIND_WORDS, .traits = OPTION_REPLACES,
+     .offset = FIELD(isolation.fallback), .initial = "firejail,landlock",
+     .choices = ISOLATION_NAMES, .help = "what to try where that fails; none tries nothing"},
+    {.key = "applySandboxing", .kind = KIND_BOOL, .offset = FIELD(isolation.applies),
+     .initial = "true"},
     {.key = "user", .flag = "--user", .argument = "UID[:GID]", .kind = KIND_USER,
      .offset = FIELD(user), .help = "run as this host user; needs root"},
     {.key = "hostname", .flag = "--hostname", .argument = "NAME", .kind = KIND_HOSTNAME,
@@ -143,7 +144,6 @@ const Option options[] = {
     {.key = "seccomp.profile", .flag = "--seccomp-profile", .argument = "FILE", .kind = KIND_PATH,
      .offset = FIELD(seccomp.profile), .help = "an OCI seccomp profile to use"},
 
-    {.key = "applySandboxing", .kind = KIND_BOOL, .traits = OPTION_RESERVED, .initial = "true"},
     {.key = "isolation.image", .flag = "--image", .argument = "IMAGE", .kind = KIND_TEXT,
      .traits = OPTION_RESERVED},
     {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_TEXT,

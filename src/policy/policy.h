@@ -97,12 +97,29 @@ typedef enum {
     PROFILE_STRICT
 } Profile;
 
+typedef enum {
+    ISOLATION_BUBBLEWRAP,
+    ISOLATION_FIREJAIL,
+    ISOLATION_LANDLOCK,
+    ISOLATION_CONTAINER,
+    ISOLATION_NONE,
+    ISOLATION_COUNT
+} Isolation;
+
+typedef struct {
+    Isolation type;
+    bool applies;     /* applySandboxing. Once merged, it only repeats what `type` says. */
+    StrList fallback; /* Names; isolation_order reads them. */
+    char *image, *engine;
+} IsolationPolicy;
+
 typedef struct Policy {
     char *name;
     char *command;
     StrList args;
     char *cwd; /* NULL lets the plan choose. */
     Profile profile;
+    IsolationPolicy isolation;
     UserPolicy user;
     char *hostname;
     EnvRules env;

@@ -13,8 +13,11 @@ static const char *network_mode(const Run *run)
     return names[run->policy->network.mode];
 }
 
-void journal_remarks(const Run *run)
+void journal_remarks(Run *run)
 {
+    if (!run->plan || run->has_remarked)
+        return;
+    run->has_remarked = true;
     for (size_t i = 0; i < run->plan->remarks.count; i++) {
         const Remark *remark = &run->plan->remarks.items[i];
 
@@ -24,13 +27,13 @@ void journal_remarks(const Run *run)
 }
 
 /* The arguments are left out, since people put tokens there. */
-void journal_start(const Run *run, const char *backend)
+void journal_start(const Run *run)
 {
     AUTO_JSON json_t *fields = json_new_object();
     AUTO_FREE char *message = xasprintf("started %s in %s", run->plan->executable, run->plan->cwd);
 
     json_put(fields, "command", json_text(run->plan->executable));
-    json_put(fields, "isolation", json_text(backend));
+    json_put(fields, "isolation", json_text(ISOLATION_NAMES[run->plan->isolation]));
     json_put(fields, "network", json_text(network_mode(run)));
     notify(run->notifier, &(Notice){NOTICE_RECORD, "start", message, NULL, fields});
 }
@@ -65,6 +68,7 @@ json_t *journal_status(void *context)
     json_put(status, "name", json_text(run->policy->name));
     json_put(status, "pid", json_integer(getpid()));
     json_put(status, "startedAt", json_text(started));
+    json_put(status, "isolation", json_text(ISOLATION_NAMES[run->plan->isolation]));
     json_put(status, "network", json_text(network_mode(run)));
     put_usage(run, status);
     return status;

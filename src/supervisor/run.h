@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "backend/backend.h"
+#include "backend/fallback.h"
 #include "backend/keeper.h"
 #include "limits/limiter.h"
 #include "net/network.h"
@@ -39,6 +40,7 @@ typedef struct {
 
 typedef struct {
     const Policy *policy;
+    const Fallback *fallback;
     Plan *plan;
     Reporter *reporter;
     const Notifier *notifier;
@@ -58,7 +60,8 @@ typedef struct {
     time_t started_at;
     uint64_t started_ms, ended_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
-    bool is_retry;
+    bool backend_failed; /* The start failed for a reason that another back end may not have. */
+    bool has_remarked;
     bool has_replied;
     bool input_ended;
     size_t last_waiting; /* Since the input ended: how many requests waited at the last look. */
@@ -97,8 +100,8 @@ int signals_block(Run *run, Error *err);
 void signals_receive(evutil_socket_t fd, short what, void *context);
 
 /* journal.c */
-void journal_remarks(const Run *run);
-void journal_start(const Run *run, const char *backend);
+void journal_remarks(Run *run); /* Only the first call says anything. */
+void journal_start(const Run *run);
 void journal_exit(const Run *run);
 json_t *journal_status(void *context);
 

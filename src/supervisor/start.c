@@ -60,17 +60,19 @@ static int open_store(Run *run, Error *err)
 
 static int make_plan(Run *run, Error *err)
 {
+    Isolation isolation = fallback_current(run->fallback);
     Error ignored;
 
     notify_step(run->notifier, "planning the sandbox for %s", run->policy->command);
-    if (plan_make(run->policy, &run->plan, &run->status, err) < 0) {
+    if (plan_make_for(run->policy, isolation, &run->plan, &run->status, err) < 0) {
         /* Some clients discard standard error, so a refusal is logged too. */
         (void)open_store(run, &ignored);
         return -1;
     }
-    if (!run->is_retry)
-        journal_remarks(run);
-    return open_store(run, err);
+    if (open_store(run, err) < 0)
+        return -1;
+    run->backend_failed = backend_check(run->plan, err) < 0;
+    return run->backend_failed ? -1 : 0;
 }
 
 static int make_loop(Run *run, Error *err)
@@ -126,7 +128,7 @@ static int prepare_loop(void *context, Error *err)
     return make_loop(run, err) < 0 ? -1 : attach_relay(run, launching->pipes, err);
 }
 
-static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *err)
+static int make_sandbox(Run *run, Pipes *pipes, Error *err)
 {
     const Plan *plan = run->plan;
 
@@ -144,11 +146,14 @@ static int make_sandbox(Run *run, const Backend *backend, Pipes *pipes, Error *e
         .notifier = *run->notifier,
     };
 
-    if (backend->start(plan, &launch, &run->sandbox, err) < 0)
+    run->backend_failed = backend_start(plan, &launch, &run->sandbox, err) < 0;
+    if (run->backend_failed)
         return -1;
     for (size_t i = 0; i < ARRAY_LEN(pipes->servers); i++)
         close_fd(&pipes->servers[i]);
     notify_step(run->notifier, "the sandbox passed its check from inside");
+    fallback_report(run->fallback, run->notifier);
+    journal_remarks(run);
     return 0;
 }
 
@@ -184,15 +189,13 @@ int run_start(Run *run, Error *err)
 {
     __attribute__((cleanup(pipes_close))) Pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
     const Policy *policy = run->policy;
-    const Backend *backend = NULL;
 
     /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
-    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 ||
-        backend_choose(run->plan, &backend, err) < 0 || signals_block(run, err) < 0)
+    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || signals_block(run, err) < 0)
         return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
         limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err) < 0 ||
-        make_sandbox(run, backend, &pipes, err) < 0)
+        make_sandbox(run, &pipes, err) < 0)
         return -1;
     /* These two fork, so they come before anything that starts a thread. */
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
@@ -206,7 +209,7 @@ int run_start(Run *run, Error *err)
     if (shed_privileges(limiter_inspects_processes(run->limiter), err) < 0 ||
         sandbox_await_start(&run->sandbox, &run->status, err) < 0)
         return -1;
-    journal_start(run, backend->name);
+    journal_start(run);
     lifecycle_begin(run);
     return 0;
 }

@@ -9,7 +9,7 @@
 #include "supervisor/run.h"
 
 enum {
-    MAX_ATTEMPTS = 4
+    MAX_ATTEMPTS = 6
 };
 
 static void run_clear(Run *run)
@@ -59,14 +59,16 @@ static void blame_limit(Run *run, Error *err)
     error_fill(err, ENOMEM, "the sandbox was ended as it started: %s", verdict->message);
     error_add_mend(err, "%s", verdict->mend);
     run->status = EXIT_SIGNAL_BASE + SIGKILL;
+    run->backend_failed = false;
 }
 
-/* Returns the exit status, or -1 where files changed under the start and it may be tried again. */
-static int attempt(const Policy *policy, int number)
+/* Returns the exit status, or -1 where the start may be tried again: files changed under it, or
+ * `fallback` has moved on to the next back end. */
+static int attempt(const Policy *policy, Fallback *fallback, int number)
 {
     __attribute__((cleanup(run_clear))) Run run = {
         .policy = policy,
-        .is_retry = number > 1,
+        .fallback = fallback,
         .reporter = reporter_new(policy->name, policy->verbose),
         .store = SERVER_STORE_NONE,
         .sandbox = SANDBOX_NONE,
@@ -86,6 +88,10 @@ static int attempt(const Policy *policy, int number)
             notify_step(run.notifier, "starting over: %s", err.message);
             return -1;
         }
+        if (run.backend_failed && err.code != ESTALE && fallback_next(fallback, &err) == 0)
+            return -1;
+        if (!run.backend_failed)
+            journal_remarks(&run);
         reporter_error(run.reporter, "refused", &err);
         return run.status;
     }
@@ -123,9 +129,10 @@ void supervise_log_refusal(const char *store_path, const char *name, const Error
 
 int supervise(const Policy *policy)
 {
+    Fallback fallback = {.order = isolation_order(&policy->isolation)};
     int status = -1;
 
     for (int number = 1; status < 0; number++)
-        status = attempt(policy, number);
+        status = attempt(policy, &fallback, number);
     return status;
 }

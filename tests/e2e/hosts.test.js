@@ -27,7 +27,8 @@ function withBwrapThatReads(world, script) {
 /** Checks that mcpcage refuses, and gives its message. */
 async function refusal(world, options) {
   const out = world.mkdir('out');
-  const result = await world.run(['--write', out], ['/bin/touch', `${out}/ran`], options);
+  const flags = ['--fallback', 'none', '--write', out];
+  const result = await world.run(flags, ['/bin/touch', `${out}/ran`], options);
 
   assert.equal(assertExit(result, 125).stdout, '');
   assert.ok(!world.exists('out/ran'), 'the command ran');
@@ -79,7 +80,8 @@ for (const [damage, [option, replacement]] of Object.entries(DAMAGE)) {
     const world = new World(t);
     const runReplacing = (word) => {
       const script = `exec ${tool('bwrap')} "\${words[@]/#${word}/${replacement}}" "$@"`;
-      return world.run(['--net', 'none'], ['echo', 'ran'], withBwrapThatReads(world, script));
+      const flags = ['--fallback', 'none', '--net', 'none'];
+      return world.run(flags, ['echo', 'ran'], withBwrapThatReads(world, script));
     };
 
     assert.equal(assertExit(await runReplacing('--no-such-option')).stdout, 'ran\n');

@@ -135,8 +135,9 @@ static void wrong_flags_name_the_cause(void **state)
         {"--cap-add NET_BIND_SERVICE -- x", "needs the network mode none or partial"},
         {"--publish 8080 -- x", "needs the network mode none or partial"},
         {"--memory-reservation 1G -- x", "is above limits.memory, 512M (default)"},
-        {"--isolation firejail -- x", "'firejail' is not available in this version"},
-        {"--fallback none,landlock -- x", "'landlock' is not available in this version"},
+        {"--isolation firejial -- x", "did you mean 'firejail'?"},
+        {"--fallback firejail,landlok -- x", "did you mean 'landlock'?"},
+        {"--fallback none,landlock -- x", "nothing can follow it"},
         {"--deny-tool rm -- x", "--deny-tool: not available in this version"},
         {"--oauth -- x", "--oauth: not available in this version"},
         {"--env sk-SECRET -- x", "not a variable's name"},
@@ -163,7 +164,7 @@ static void wrong_variables_are_named(void **state)
         {"MCP_PROCESS_TIMEOUT_MS", "0"},
         {"MCP_ENABLE_NETWORK_ISOLATION", "maybe"},
         {"MCP_UV_CACHE_DIR", "/cache"},
-        {"MCP_ISOLATION_TYPE", "none"},
+        {"MCP_ISOLATION_TYPE", "nome"},
     };
 
     (void)state;
