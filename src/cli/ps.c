@@ -83,9 +83,8 @@ static void print_run(const json_t *run)
         printf("  not responding\n");
         return;
     }
-    printf("  up %s  network %s  isolation %s\n",
-           uptime_text(json_object_get(run, "uptimeMs")).text, network, isolation);
-    printf(ROW_FORMAT, "", "NOW", "PEAK", "LIMIT", "ENFORCED BY");
+    printf("  up %s  network %s\n", uptime_text(json_object_get(run, "uptimeMs")).text, network);
+    printf(ROW_FORMAT, isolation, "NOW", "PEAK", "LIMIT", "ENFORCED BY");
     for (void *at = json_object_iter(limits); at; at = json_object_iter_next(limits, at))
         print_limit(json_object_iter_key(at), json_object_iter_value(at));
 }
