@@ -18,10 +18,7 @@ static const Address metadata_addresses[] = {
     IPV6(0xfe80, 0, 0, 0, 0, 0, 0xa9fe, 0xa9fe) /* OpenStack */
 };
 
-static const struct {
-    Address range;
-    unsigned prefix_bits;
-} local_ranges[] = {
+static const AddressRange local_ranges[] = {
     {IPV4(0, 0, 0, 0), 96 + 8},                 /* Linux takes 0.0.0.0 for the loopback. */
     {IPV4(10, 0, 0, 0), 96 + 8},                /* Private */
     {IPV4(100, 64, 0, 0), 96 + 10},             /* Carriers, and VPNs such as Tailscale */
@@ -58,4 +55,16 @@ Scope address_scope(const Address *address)
     if (address_embedded_ipv4(address, &embedded) && scope_as_written(&embedded) > scope)
         return scope_as_written(&embedded);
     return scope;
+}
+
+const Address *scope_metadata_addresses(size_t *ret_count)
+{
+    *ret_count = ARRAY_LEN(metadata_addresses);
+    return metadata_addresses;
+}
+
+const AddressRange *scope_local_ranges(size_t *ret_count)
+{
+    *ret_count = ARRAY_LEN(local_ranges);
+    return local_ranges;
 }

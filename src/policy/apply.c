@@ -172,7 +172,7 @@ static int add_path(const Policy *policy, const Level *level, const Setting *set
     char *target = NULL;
 
     if (expand_path(level, setting->option, setting->text, policy->home, &source, err) < 0 ||
-        (setting->second && expand_target(setting->second, policy->home, &target, err) < 0))
+        (setting->second && expand_target(level, setting->second, policy->home, &target, err) < 0))
         return -1;
     *LIST_APPEND(rules) = (PathRule){
         .source = TAKE_PTR(source), .target = target, .origin = xstrdup(setting->origin)};
@@ -192,7 +192,7 @@ static int add_env(Policy *policy, const Level *level, const Setting *setting, E
         if (setting->second && level->source != SOURCE_FILE)
             rule.value = xstrdup(setting->second);
         else if (setting->second &&
-                 expand_value(setting->second, policy->home, &rule.value, err) < 0)
+                 expand_value(level, setting->second, policy->home, &rule.value, err) < 0)
             return error_wrap(err, "%s", setting->text);
         rule.name = xstrdup(setting->text);
     }

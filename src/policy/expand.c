@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/strlist.h"
 #include "base/text.h"
+#include "policy/reference.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -21,7 +22,8 @@ static bool starts_at_home(const char *text)
 }
 
 /* Reads the ${NAME} at *cursor. */
-static int read_reference(const char **cursor, bool is_path, const char **ret, Error *err)
+static int read_reference(const Level *level, const char **cursor, bool is_path, char **ret,
+                          Error *err)
 {
     const char *start = *cursor + strlen("${");
     size_t length = strspn(start, NAME_LETTERS);
@@ -32,7 +34,8 @@ static int read_reference(const char **cursor, bool is_path, const char **ret, E
     }
 
     AUTO_FREE char *name = xstrndup(start, length);
-    const char *value = getenv(name);
+    bool is_kept = level->keeps_references && !text_equal(name, "HOME");
+    const char *value = is_kept ? name : getenv(name);
 
     /* An empty variable would turn ${PROJECT}/etc into /etc. */
     if (!value || (is_path && !*value)) {
@@ -40,11 +43,12 @@ static int read_reference(const char **cursor, bool is_path, const char **ret, E
         return error_mend(err, "set it where mcpcage is started, such as in the client's \"env\"");
     }
     *cursor = start + length + 1;
-    *ret = value;
+    *ret = is_kept ? reference_to(name) : xstrdup(value);
     return 0;
 }
 
-static int expand_text(const char *text, const char *home, bool is_path, char **ret, Error *err)
+static int expand_text(const Level *level, const char *text, const char *home, bool is_path,
+                       char **ret, Error *err)
 {
     AUTO_STRLIST StrList pieces = {0};
     size_t size = 0;
@@ -54,6 +58,7 @@ static int expand_text(const char *text, const char *home, bool is_path, char **
         text++;
     }
     while (*text) {
+        AUTO_FREE char *value = NULL;
         const char *piece = text;
         size_t length = 1 + strcspn(text + 1, "$");
 
@@ -62,8 +67,9 @@ static int expand_text(const char *text, const char *home, bool is_path, char **
             length = strlen(piece);
             text += strlen("$${");
         } else if (text_starts_with(text, "${")) {
-            if (read_reference(&text, is_path, &piece, err) < 0)
+            if (read_reference(level, &text, is_path, &value, err) < 0)
                 return -1;
+            piece = value;
             length = strlen(piece);
         } else {
             text += length;
@@ -77,15 +83,17 @@ static int expand_text(const char *text, const char *home, bool is_path, char **
     return 0;
 }
 
-int expand_value(const char *text, const char *home, char **ret, Error *err)
+int expand_value(const Level *level, const char *text, const char *home, char **ret, Error *err)
 {
-    return expand_text(text, home, false, ret, err);
+    return expand_text(level, text, home, false, ret, err);
 }
 
 /* Refuses what only a shell would expand. Taken as a relative path, it would hide nothing. */
-static int expand_path_text(bool in_file, const char *text, const char *home, char **ret,
+static int expand_path_text(const Level *level, const char *text, const char *home, char **ret,
                             Error *err)
 {
+    bool in_file = level->source == SOURCE_FILE;
+
     if (!*text)
         return error_set(err, EINVAL, "the path is empty");
     if (text[0] == '~' && !starts_at_home(text)) {
@@ -98,7 +106,7 @@ static int expand_path_text(bool in_file, const char *text, const char *home, ch
                           in_file ? "it as ${NAME}" : "the path itself or ~/...", text);
     }
     if (in_file)
-        return expand_text(text, home, true, ret, err);
+        return expand_text(level, text, home, true, ret, err);
     *ret = starts_at_home(text) ? xasprintf("%s%s", home, text + 1) : xstrdup(text);
     return 0;
 }
@@ -115,7 +123,7 @@ int expand_path(const Level *level, const Option *option, const char *text, cons
     bool in_file = level->source == SOURCE_FILE;
     AUTO_FREE char *expanded = NULL;
 
-    if (expand_path_text(in_file, text, home, &expanded, err) < 0)
+    if (expand_path_text(level, text, home, &expanded, err) < 0)
         return -1;
     if (strlen(expanded) >= PATH_MAX)
         return error_set(err, ENAMETOOLONG, "the path is longer than %d bytes", PATH_MAX - 1);
@@ -124,6 +132,10 @@ int expand_path(const Level *level, const Option *option, const char *text, cons
     const char *rest = tidy;
     AUTO_FREE char *start = NULL;
 
+    if (tidy[0] == REFERENCE_START && !path_has_dot_dot(tidy)) {
+        *ret = TAKE_PTR(tidy);
+        return 0;
+    }
     if (tidy[0] == '/')
         start = xstrdup("/");
     else
@@ -144,15 +156,15 @@ int expand_path(const Level *level, const Option *option, const char *text, cons
     return 0;
 }
 
-int expand_target(const char *text, const char *home, char **ret, Error *err)
+int expand_target(const Level *level, const char *text, const char *home, char **ret, Error *err)
 {
     AUTO_FREE char *expanded = NULL;
 
-    if (expand_path_text(true, text, home, &expanded, err) < 0)
+    if (expand_path_text(level, text, home, &expanded, err) < 0)
         return -1;
     if (path_has_dot_dot(expanded))
         return refuse_dot_dot(text, err);
-    if (expanded[0] != '/') {
+    if (expanded[0] != '/' && expanded[0] != REFERENCE_START) {
         error_fill(err, EINVAL, "the target '%.200s' is not an absolute path", text);
         return error_mend(err, "write where the server should see it, such as /%.200s", text);
     }
@@ -164,7 +176,7 @@ int expand_command(const Level *level, const char *text, const char *home, char 
 {
     AUTO_FREE char *expanded = NULL;
 
-    if (expand_path_text(true, text, home, &expanded, err) < 0)
+    if (expand_path_text(level, text, home, &expanded, err) < 0)
         return -1;
     *ret = strchr(expanded, '/') ? path_absolute(level->folder, expanded) : TAKE_PTR(expanded);
     return 0;

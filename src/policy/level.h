@@ -24,6 +24,7 @@ typedef struct {
     size_t count;
     Source source;
     const char *folder; /* Real path that relative paths start at; NULL for the working folder. */
+    bool keeps_references; /* ${VAR} is marked as policy/reference.h says, and not looked up. */
 } Level;
 
 /* Adds a setting as it is. `text` and `second` may be NULL. */

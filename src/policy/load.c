@@ -145,7 +145,15 @@ static int complete(Policy *policy, Error *err)
     return 0;
 }
 
-int policy_load(int argc, char **argv, Policy **ret, Error *err)
+static void leave_out_environment(Sources *sources)
+{
+    level_clear(&sources->variables);
+    sources->config.top.keeps_references = sources->config.defaults.keeps_references = true;
+    for (size_t i = 0; i < sources->config.servers.count; i++)
+        sources->config.servers.items[i].level.keeps_references = true;
+}
+
+static int load(int argc, char **argv, bool is_portable, Policy **ret, Error *err)
 {
     AUTO_SOURCES Sources sources = {0};
 
@@ -154,6 +162,8 @@ int policy_load(int argc, char **argv, Policy **ret, Error *err)
         read_config(&sources, flag_value(&sources, "config"), err) < 0 ||
         problems_first(&sources.problems, err) < 0)
         return -1;
+    if (is_portable)
+        leave_out_environment(&sources);
 
     const ServerEntries *servers = &sources.config.servers;
     const char *name = flag_value(&sources, "name");
@@ -173,6 +183,16 @@ int policy_load(int argc, char **argv, Policy **ret, Error *err)
     }
     *ret = policy;
     return 0;
+}
+
+int policy_load(int argc, char **argv, Policy **ret, Error *err)
+{
+    return load(argc, argv, false, ret, err);
+}
+
+int policy_load_portable(int argc, char **argv, Policy **ret, Error *err)
+{
+    return load(argc, argv, true, ret, err);
 }
 
 int policy_find_store(const char *store_flag, const char *config_flag, char **ret, Error *err)

@@ -15,6 +15,10 @@
 /* Builds the policy from the arguments after `run` or `explain`, the environment and the config
  * file. Each `--env NAME=VALUE` is blanked in `argv`, so that the value leaves the process list. */
 int policy_load(int argc, char **argv, Policy **ret, Error *err);
+
+/* The same for another machine: MCP_* variables do not apply, and each ${VAR} of the file but
+ * ${HOME} stays a reference (policy/reference.h). A path may then start with one. */
+int policy_load_portable(int argc, char **argv, Policy **ret, Error *err);
 void policy_free(Policy *policy);
 
 /* One object for each option, in the table's order: {key, value, text, origin}. `value` is typed

@@ -21,6 +21,7 @@ policy = declare_dependency(
     'policy.c',
     'problems.c',
     'quantity.c',
+    'reference.c',
     'runner.c',
     'spec.c',
     'spelling.c',
