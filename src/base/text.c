@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 
 bool text_starts_with(const char *text, const char *prefix)
 {
@@ -41,14 +42,15 @@ bool text_format(char *buffer, size_t size, const char *format, ...)
     return length >= 0 && (size_t)length < size;
 }
 
-/* The length of the printable UTF-8 character at `bytes`, or 0 if there is none. */
-static size_t printable_length(const unsigned char *bytes)
+size_t text_character(const char *text, size_t size, uint32_t *ret_point)
 {
-    /* For two bytes the lowest is 0xa0, which also leaves out the C1 control codes. */
-    static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
 
-    if (bytes[0] < 0x80)
-        return bytes[0] >= 0x20 && bytes[0] != 0x7f;
+    if (bytes[0] < 0x80) {
+        *ret_point = bytes[0];
+        return 1;
+    }
     if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
         return 0;
 
@@ -56,24 +58,50 @@ static size_t printable_length(const unsigned char *bytes)
     uint32_t point = bytes[0] & (0x7fU >> length);
 
     for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
+        if (i == size || (bytes[i] & 0xc0) != 0x80)
             return 0;
         point = point << 6 | (bytes[i] & 0x3f);
     }
     if (point < lowest[length] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
         return 0;
+    *ret_point = point;
     return length;
 }
 
-char *text_printable(const char *text)
+static bool is_control(uint32_t point)
 {
+    return point < 0x20 || (point >= 0x7f && point < 0xa0);
+}
+
+/* A model reads these and a person does not: zero widths, direction marks, variation selectors and
+ * tag letters. */
+static bool is_control_or_invisible(uint32_t point)
+{
+    static const uint32_t ranges[][2] = {
+        {0xad, 0xad},       {0x34f, 0x34f},   {0x61c, 0x61c},     {0x115f, 0x1160},
+        {0x17b4, 0x17b5},   {0x180b, 0x180f}, {0x200b, 0x200f},   {0x2028, 0x202e},
+        {0x2060, 0x206f},   {0x3164, 0x3164}, {0xfe00, 0xfe0f},   {0xfeff, 0xfeff},
+        {0xffa0, 0xffa0},   {0xfff0, 0xfffb}, {0x1bca0, 0x1bca3}, {0x1d173, 0x1d17a},
+        {0xe0000, 0xe0fff},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(ranges); i++)
+        if (point >= ranges[i][0] && point <= ranges[i][1])
+            return true;
+    return is_control(point);
+}
+
+static char *escape_where(const char *text, bool (*is_unfit)(uint32_t point))
+{
+    const char *text_end = text + strlen(text);
     char *shown = xcalloc(strlen(text) + 1, strlen("\\xNN"));
     char *end = shown;
 
     while (*text) {
-        size_t length = printable_length((const unsigned char *)text);
+        uint32_t point = 0;
+        size_t length = text_character(text, (size_t)(text_end - text), &point);
 
-        if (length) {
+        if (length && !is_unfit(point)) {
             end = mempcpy(end, text, length);
             text += length;
         } else {
@@ -81,6 +109,16 @@ char *text_printable(const char *text)
         }
     }
     return shown;
+}
+
+char *text_printable(const char *text)
+{
+    return escape_where(text, is_control);
+}
+
+char *text_revealed(const char *text)
+{
+    return escape_where(text, is_control_or_invisible);
 }
 
 uint64_t text_hash(uint64_t hash, const void *bytes, size_t length)

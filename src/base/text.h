@@ -21,8 +21,14 @@ bool text_copy(char *buffer, size_t size, const char *text);
 bool text_format(char *buffer, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* The length of the UTF-8 character that starts the `size` bytes at `text`, or 0 if none does. */
+size_t text_character(const char *text, size_t size, uint32_t *ret_point);
+
 /* A copy that is safe on a terminal and in JSON: control codes and broken UTF-8 become \xNN. */
 char *text_printable(const char *text);
+
+/* The same, and also for characters that show as nothing: for text that a person is to approve. */
+char *text_revealed(const char *text);
 
 /* 64-bit FNV-1a, continued from `hash`. Stored names depend on it, so it must never change. */
 #define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)

@@ -7,6 +7,7 @@ int command_check(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_logs(int argc, char **argv);
+int command_tools(int argc, char **argv);
 
 /* Writes a command's help to standard output; the general help for NULL or an unknown command. */
 void help_print(const char *command);

@@ -102,6 +102,8 @@ static const char *enforcer_of(const Plan *plan, const char *key)
         return mode == NETWORK_PARTIAL ? "broker" : NULL;
     if (text_starts_with(key, "timeouts."))
         return "supervisor";
+    if (text_starts_with(key, "tools."))
+        return tools_are_guarded(&plan->policy->tools) ? "supervisor" : NULL;
     if (text_starts_with(key, "seccomp."))
         return "seccomp";
     return text_is_one_of(key, by_namespace) ? "namespace" : NULL;

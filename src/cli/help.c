@@ -74,6 +74,18 @@ static const CommandHelp commands[] = {
                    "  --follow        keep showing new events\n"
                    "  --json          print one JSON object for each line\n" STORE_OPTIONS,
     },
+    {
+        .name = "tools",
+        .summary = "list a server's pinned tools, or approve those that changed",
+        .usage = "mcpcage tools list [OPTIONS] NAME\n"
+                 "       mcpcage tools approve [OPTIONS] NAME",
+        .details = "'list' shows the tools that --pin-tools has recorded for the server NAME.\n"
+                   "'approve' shows how each one that is held back differs, and pins it.\n\n"
+                   "  --json          list: print a JSON array, with the definitions\n"
+                   "  --tool TOOL     approve: only this one\n"
+                   "  --yes           approve: do not ask, even on a terminal\n"
+                   "  --dry-run       approve: only show\n" STORE_OPTIONS,
+    },
 };
 
 static void print_general(void)
@@ -131,7 +143,7 @@ static void print_options(void)
 {
     static const char *const sections[][2] = {
         {"filesystem.", "Files"},  {"network.", "Network"},      {"limits.", "Limits"},
-        {"timeouts.", "Timeouts"}, {"seccomp.", "System calls"},
+        {"timeouts.", "Timeouts"}, {"seccomp.", "System calls"}, {"tools.", "Tools"},
     };
     size_t next = 0;
 

@@ -12,10 +12,17 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } Command;
 
+/* clang-format off */
 static const Command COMMANDS[] = {
-    {"run", command_run}, {"explain", command_explain}, {"check", command_check},
-    {"ps", command_ps},   {"stop", command_stop},       {"logs", command_logs},
+    {"run", command_run},
+    {"explain", command_explain},
+    {"check", command_check},
+    {"ps", command_ps},
+    {"stop", command_stop},
+    {"logs", command_logs},
+    {"tools", command_tools},
 };
+/* clang-format on */
 
 static const char *const HELP_FLAGS[] = {"--help", "-h", NULL};
 

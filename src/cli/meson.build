@@ -11,4 +11,5 @@ cli_sources = files(
   'run.c',
   'stop.c',
   'store_view.c',
+  'tools.c',
 )

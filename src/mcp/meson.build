@@ -2,6 +2,9 @@ mcp = declare_dependency(
   link_with: static_library(
     'mcp',
     'expiry.c',
+    'json_span.c',
+    'line_reader.c',
+    'open_calls.c',
     'reply_filter.c',
     'requests.c',
     'rpc_error.c',
@@ -10,6 +13,7 @@ mcp = declare_dependency(
     'session.c',
     'spool.c',
     'token.c',
+    'tool_guard.c',
     dependencies: [base, libevent],
   ),
   dependencies: [base, libevent],

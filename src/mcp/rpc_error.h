@@ -11,6 +11,8 @@ typedef enum {
     RPC_RESOURCE_LIMIT = -31004,
     RPC_STOPPED = -31005,
     RPC_TOO_MANY_REQUESTS = -31006,
+    RPC_TOOL_REFUSED = -31010,
+    RPC_UNREADABLE = -31011,
 } RpcErrorCode;
 
 typedef struct {

@@ -117,13 +117,10 @@ static Request *find_request(const Session *session, const char *id)
     if (request || (session->used_number_id && session->used_digit_string_id))
         return request;
 
-    char other[TOKEN_MAX + 3];
+    Token other;
 
-    if (id[0] != '"')
-        text_format(other, sizeof other, "\"%s\"", id);
-    else
-        text_format(other, sizeof other, "%.*s", (int)strlen(id) - 2, id + 1);
-    return requests_find_id(&session->requests, other);
+    return token_of_other_type(&other, id) ? requests_find_id(&session->requests, other.text)
+                                           : NULL;
 }
 
 /* Returns NULL for what is no request, or cannot be tracked. */

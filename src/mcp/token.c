@@ -138,3 +138,11 @@ TokenResult token_from_number(Token *token, const char *raw, size_t length)
         text_format(token->text, sizeof token->text, "%lld", (long long)value);
     return TOKEN_OK;
 }
+
+bool token_of_other_type(Token *token, const char *spelled)
+{
+    if (spelled[0] != '"')
+        return text_format(token->text, sizeof token->text, "\"%s\"", spelled);
+    return text_format(token->text, sizeof token->text, "%.*s", (int)strlen(spelled) - 2,
+                       spelled + 1);
+}

@@ -1,6 +1,7 @@
 /* One spelling for each JSON string or number, so that ids and keys compare with strcmp. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -25,3 +26,6 @@ TokenResult token_from_string(Token *token, const char *raw, size_t length);
 
 /* `raw` is a valid JSON number. 1.0 and 1e0 become 1, as they do in JavaScript. */
 TokenResult token_from_number(Token *token, const char *raw, size_t length);
+
+/* "1" for 1, and 1 for "1". Returns false if that does not fit. */
+bool token_of_other_type(Token *token, const char *spelled);

@@ -149,7 +149,9 @@ static void put_list(json_t *entry, const Option *option, const void *field, con
 
     AUTO_FREE char *text = strlist_join(&texts, option->kind == KIND_ARGS ? " " : ", ");
 
-    put(entry, items, texts.count ? text : "none");
+    bool allows_all = text_equal(option->key, "tools.allow") && !origins->count;
+
+    put(entry, items, texts.count ? text : allows_all ? "all" : "none");
 }
 
 json_t *policy_describe(const Policy *policy)

@@ -17,6 +17,18 @@ void level_add_pair(Level *level, const Option *option, const char *text, const 
     };
 }
 
+static void split_at_commas(StrList *pieces, const char *text)
+{
+    while (*(text += strspn(text, ", "))) {
+        size_t length = strcspn(text, ",");
+
+        while (text[length - 1] == ' ')
+            length--;
+        strlist_take(pieces, xstrndup(text, length));
+        text += length;
+    }
+}
+
 void level_add(Level *level, const Option *option, const char *text, const char *origin)
 {
     const char *equals = option->kind == KIND_ENV ? strchr(text, '=') : NULL;
@@ -24,6 +36,8 @@ void level_add(Level *level, const Option *option, const char *text, const char 
 
     if (equals)
         strlist_take(&pieces, xstrndup(text, (size_t)(equals - text)));
+    else if (option->traits & OPTION_KEEPS_SPACES)
+        split_at_commas(&pieces, text);
     else if (option_takes_commas(option))
         strlist_split(&pieces, text, ", \t\r\n");
     if (!pieces.count)

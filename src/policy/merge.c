@@ -184,6 +184,8 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
         apply_level(policy, levels + i, count - i, problems);
     isolation_settle(policy, levels, count, problems);
     allow_for_download(policy, problems);
+    policy->tools.allows_only_some =
+        !text_equal(policy_origin(policy, "tools.allow"), ORIGIN_DEFAULT);
     check_network(policy, problems);
     if (check_reservation(policy, &err) < 0)
         problems_add(problems, &err);

@@ -86,6 +86,17 @@ typedef struct {
 } SeccompPolicy;
 
 typedef struct {
+    StrList allow, deny;   /* Globs. */
+    bool allows_only_some; /* `allow` was given, if only as an empty list. */
+    bool pin;
+} ToolsPolicy;
+
+static inline bool tools_are_guarded(const ToolsPolicy *tools)
+{
+    return tools->allows_only_some || tools->deny.count > 0 || tools->pin;
+}
+
+typedef struct {
     bool is_set;
     bool has_gid;
     uid_t uid;
@@ -128,6 +139,7 @@ typedef struct Policy {
     LimitsPolicy limits;
     TimeoutsPolicy timeouts;
     SeccompPolicy seccomp;
+    ToolsPolicy tools;
     bool bind_low_ports; /* `capabilities` holds NET_BIND_SERVICE. */
     bool allow_unsafe;
     bool verbose;

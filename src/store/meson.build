@@ -8,6 +8,7 @@ store = declare_dependency(
     'runs_client.c',
     'runs_socket.c',
     'store.c',
+    'tool_pins.c',
     dependencies: [plan, libevent],
   ),
   dependencies: [plan, libevent],

@@ -14,6 +14,7 @@ supervisor = declare_dependency(
     'signals.c',
     'start.c',
     'supervisor.c',
+    'tool_rules.c',
     'unguarded.c',
     dependencies: [backend, limits, mcp, net, store],
   ),

@@ -31,6 +31,7 @@ struct Relay {
     struct event *timer;
     uint64_t timer_deadline;
     Session *session;
+    ToolGuard *guard; /* NULL without one. */
     Expiry startup_expiry;
 
     struct {
@@ -80,6 +81,8 @@ static char *answer_due_request(Relay *relay, uint64_t now)
         return NULL;
     expiry_of_request(&expiry, relay->timeouts.request_ms, &due);
     report_request(relay, &expiry.notice, now);
+    if (relay->guard)
+        tool_guard_timed_out(relay->guard, due.request->id);
     if (due.should_cancel) {
         AUTO_FREE char *cancel = rpc_cancel_line(due.request->id, "mcpcage gave up waiting");
 
@@ -93,10 +96,17 @@ static char *answer_due_request(Relay *relay, uint64_t now)
     return line;
 }
 
+static bool has_refusals(const Relay *relay)
+{
+    return relay->guard && tool_guard_answers_size(relay->guard) > 0;
+}
+
 static char *take_answer(void *context, uint64_t now)
 {
     Relay *relay = context;
 
+    if (has_refusals(relay))
+        return tool_guard_take_answer(relay->guard);
     if (!relay->is_finishing)
         return answer_due_request(relay, now);
 
@@ -109,6 +119,8 @@ static uint64_t answer_deadline(void *context)
 {
     const Relay *relay = context;
 
+    if (has_refusals(relay))
+        return 0;
     if (relay->is_finishing) {
         bool is_due = relay->failure_message && relay_output_is_drained(&relay->output) &&
                       !session_is_empty(relay->session);
@@ -327,8 +339,9 @@ int relay_new(struct event_base *base, const RelaySetup *setup, Relay **ret, Err
     relay->timer = must_have(evtimer_new(base, on_timer, relay));
     relay->timer_deadline = UNLIMITED;
     relay->session = session_new(setup->timeouts.startup_ms, setup->timeouts.request_ms);
-    relay_input_init(&relay->input, relay->session);
-    relay_output_init(&relay->output, relay->session, setup->timeouts.request_ms,
+    relay->guard = setup->guard;
+    relay_input_init(&relay->input, relay->session, relay->guard);
+    relay_output_init(&relay->output, relay->session, relay->guard, setup->timeouts.request_ms,
                       (AnswerSource){answer_deadline, take_answer, relay});
     relay_errors_init(&relay->errors);
     if (open_ports(relay, &setup->client, &server, err) < 0) {

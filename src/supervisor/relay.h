@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/notice.h"
 #include "mcp/rpc_error.h"
+#include "mcp/tool_guard.h"
 #include "policy/policy.h"
 
 typedef struct Relay Relay;
@@ -51,6 +52,7 @@ typedef struct {
     TimeoutsPolicy timeouts; /* The lifetime is the caller's to enforce. */
     Notifier notifier;       /* Told of each request that times out or is refused. */
     RelayCallbacks callbacks;
+    ToolGuard *guard; /* Borrowed, or NULL. */
 } RelaySetup;
 
 /* Nothing is read until the loop runs. */

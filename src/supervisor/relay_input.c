@@ -10,8 +10,9 @@ enum {
     LAST_WORDS_MAX = 2 << 20, /* More than a pipe or a unix socket holds. */
 };
 
-void relay_input_init(RelayInput *input, Session *session)
+void relay_input_init(RelayInput *input, Session *session, ToolGuard *guard)
 {
+    input->guard = guard;
     input->client = PORT_CLOSED;
     sink_init(&input->server);
     input->session = session;
@@ -49,13 +50,10 @@ static void scan(RelayInput *input, const char *bytes, size_t size, uint64_t now
     }
 }
 
-static size_t read_chunk(RelayInput *input, uint64_t now)
+static void pass_on(RelayInput *input, const char *bytes, size_t size, uint64_t now)
 {
-    size_t size = port_read(&input->client, input->chunk, sizeof input->chunk);
-
-    input->has_news = input->has_news || size > 0;
     for (size_t done = 0; done < size;) {
-        const char *start = input->chunk + done;
+        const char *start = bytes + done;
         const char *newline = memchr(start, '\n', size - done);
         size_t length = newline ? (size_t)(newline - start) + 1 : size - done;
 
@@ -71,12 +69,35 @@ static size_t read_chunk(RelayInput *input, uint64_t now)
         }
         done += length;
     }
+}
+
+static void pass_through_guard(RelayInput *input, size_t size, uint64_t now)
+{
+    struct evbuffer *passed = must_have(evbuffer_new());
+    int taken;
+
+    tool_guard_from_client(input->guard, input->chunk, size, !port_is_open(&input->client), passed);
+    while ((taken = evbuffer_remove(passed, input->chunk, sizeof input->chunk)) > 0)
+        pass_on(input, input->chunk, (size_t)taken, now);
+    evbuffer_free(passed);
+}
+
+static size_t read_chunk(RelayInput *input, uint64_t now)
+{
+    size_t size = port_read(&input->client, input->chunk, sizeof input->chunk);
+
+    input->has_news = input->has_news || size > 0;
+    if (input->guard)
+        pass_through_guard(input, size, now);
+    else
+        pass_on(input, input->chunk, size, now);
     return size;
 }
 
 static bool wants_more(const RelayInput *input)
 {
-    if (session_is_overfull(input->session))
+    if (session_is_overfull(input->session) ||
+        (input->guard && tool_guard_answers_size(input->guard) > QUEUED_MAX))
         return false;
     /* Where the server has closed its input, requests are still read, so that they time out. */
     if (!port_is_open(&input->server.port))

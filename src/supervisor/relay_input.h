@@ -6,12 +6,14 @@
 
 #include "mcp/scanner.h"
 #include "mcp/session.h"
+#include "mcp/tool_guard.h"
 #include "supervisor/relay_port.h"
 
 typedef struct {
     Port client;
     Sink server;
     Session *session;
+    ToolGuard *guard; /* NULL without one. */
     Scanner *scanner;
     struct evbuffer *own_lines; /* Waiting for the client's line to end. */
     bool is_mid_line;
@@ -22,7 +24,7 @@ typedef struct {
     char chunk[PORT_CHUNK];
 } RelayInput;
 
-void relay_input_init(RelayInput *input, Session *session);
+void relay_input_init(RelayInput *input, Session *session, ToolGuard *guard);
 void relay_input_clear(RelayInput *input);
 
 /* Reads and writes what it can. */

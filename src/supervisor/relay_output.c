@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "mcp/spool.h"
 
@@ -13,12 +14,14 @@ enum {
     GRACE_BYTES = 128 << 20,
 };
 
-void relay_output_init(RelayOutput *output, Session *session, uint64_t request_ms,
+void relay_output_init(RelayOutput *output, Session *session, ToolGuard *guard, uint64_t request_ms,
                        AnswerSource answers)
 {
     output->server = PORT_CLOSED;
     sink_init(&output->client);
     output->filter = reply_filter_new(session, output->client.queue);
+    output->guard = guard;
+    output->passed = must_have(evbuffer_new());
     output->answers = answers;
     output->grace_ms =
         request_ms < GRACE_MIN_MS ? GRACE_MIN_MS : deadline_earlier(request_ms, GRACE_MAX_MS);
@@ -29,6 +32,12 @@ void relay_output_clear(RelayOutput *output)
     port_close(&output->server);
     reply_filter_free(output->filter);
     sink_clear(&output->client);
+    evbuffer_free(output->passed);
+}
+
+static bool has_unfiltered_bytes(const RelayOutput *output)
+{
+    return output->start < output->end || evbuffer_get_length(output->passed) > 0;
 }
 
 static uint64_t answer_deadline(const RelayOutput *output)
@@ -53,7 +62,7 @@ static bool add_answer(RelayOutput *output, uint64_t now)
         return false;
     }
     if (reply_filter_is_mid_line(output->filter)) {
-        if (output->start < output->end || now < grace_end(output))
+        if (has_unfiltered_bytes(output) || now < grace_end(output))
             return false;
         reply_filter_cut_line(output->filter, now);
         return true;
@@ -77,8 +86,25 @@ static void read_chunk(RelayOutput *output, bool is_last, uint64_t now)
     output->bytes_since_overdue += output->end;
     if (output->end == 0 && is_last)
         port_close(&output->server);
-    if (was_open && !port_is_open(&output->server))
+
+    bool has_ended = was_open && !port_is_open(&output->server);
+
+    if (output->guard) {
+        /* It passes only whole lines, so the filter has no last one to end. */
+        tool_guard_from_server(output->guard, output->chunk, output->end, has_ended,
+                               output->passed);
+        output->end = 0;
+    } else if (has_ended) {
         reply_filter_end(output->filter, now);
+    }
+}
+
+static void refill_from_guard(RelayOutput *output)
+{
+    int taken = evbuffer_remove(output->passed, output->chunk, sizeof output->chunk);
+
+    output->start = 0;
+    output->end = taken > 0 ? (size_t)taken : 0;
 }
 
 /* Does one bounded piece of work, if there is any. */
@@ -90,7 +116,9 @@ static bool advance(RelayOutput *output, bool is_last, uint64_t now)
     }
     if (output->is_overdue && add_answer(output, now))
         return true;
-    if (output->start < output->end) {
+    if (has_unfiltered_bytes(output)) {
+        if (output->start == output->end)
+            refill_from_guard(output);
         output->start += reply_filter_feed(output->filter, output->chunk + output->start,
                                            output->end - output->start, now);
         return true;
@@ -142,6 +170,6 @@ uint64_t relay_output_deadline(const RelayOutput *output)
 
 bool relay_output_is_drained(const RelayOutput *output)
 {
-    return !port_is_open(&output->server) && output->start == output->end &&
+    return !port_is_open(&output->server) && !has_unfiltered_bytes(output) &&
            !reply_filter_is_releasing(output->filter);
 }

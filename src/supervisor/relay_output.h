@@ -6,6 +6,7 @@
 
 #include "mcp/reply_filter.h"
 #include "mcp/session.h"
+#include "mcp/tool_guard.h"
 #include "supervisor/relay_port.h"
 
 /* Where answers come from. */
@@ -18,6 +19,8 @@ typedef struct {
 typedef struct {
     Port server;
     Sink client;
+    ToolGuard *guard;        /* NULL without one. */
+    struct evbuffer *passed; /* By the guard, and not yet shown to the filter. */
     ReplyFilter *filter;
     AnswerSource answers;
     uint64_t grace_ms;
@@ -32,7 +35,7 @@ typedef struct {
     char chunk[PORT_CHUNK];
 } RelayOutput;
 
-void relay_output_init(RelayOutput *output, Session *session, uint64_t request_ms,
+void relay_output_init(RelayOutput *output, Session *session, ToolGuard *guard, uint64_t request_ms,
                        AnswerSource answers);
 void relay_output_clear(RelayOutput *output);
 

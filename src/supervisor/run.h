@@ -13,6 +13,7 @@
 #include "store/store.h"
 #include "supervisor/relay.h"
 #include "supervisor/reporter.h"
+#include "supervisor/tool_rules.h"
 
 typedef enum {
     EVENT_SIGNAL,
@@ -49,6 +50,8 @@ typedef struct {
     Sandbox sandbox;
     Keeper keeper;
     Network *network;
+    ToolRules *tool_rules; /* These two are NULL where no tool is guarded. */
+    ToolGuard *tool_guard;
     Relay *relay;
     RunEntry *entry;
 

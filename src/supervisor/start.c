@@ -88,6 +88,19 @@ static int make_loop(Run *run, Error *err)
     return run->loop ? 0 : error_errno(err, "cannot make an event loop");
 }
 
+static int make_tool_guard(Run *run, Error *err)
+{
+    if (!tools_are_guarded(&run->policy->tools))
+        return 0;
+    if (tool_rules_new(run->policy, run->store.fd, run->notifier, &run->tool_rules, err) < 0)
+        return -1;
+
+    const ToolJudge judge = tool_rules_judge(run->tool_rules);
+
+    run->tool_guard = tool_guard_new(&judge, run->notifier);
+    return 0;
+}
+
 static int attach_relay(Run *run, Pipes *pipes, Error *err)
 {
     const RelaySetup setup = {
@@ -97,6 +110,7 @@ static int attach_relay(Run *run, Pipes *pipes, Error *err)
         .timeouts = run->policy->timeouts,
         .notifier = *run->notifier,
         .callbacks = lifecycle_relay_callbacks(run),
+        .guard = run->tool_guard,
     };
 
     return relay_new(run->loop, &setup, &run->relay, err);
@@ -191,7 +205,8 @@ int run_start(Run *run, Error *err)
     const Policy *policy = run->policy;
 
     /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
-    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || signals_block(run, err) < 0)
+    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || make_tool_guard(run, err) < 0 ||
+        signals_block(run, err) < 0)
         return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
         limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err) < 0 ||

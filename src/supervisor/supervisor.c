@@ -24,6 +24,8 @@ static void run_clear(Run *run)
     store_close(&run->store);
     runs_unregister(run->entry);
     relay_free(run->relay);
+    tool_guard_free(run->tool_guard);
+    tool_rules_free(run->tool_rules);
     if (run->loop)
         event_base_free(run->loop);
     reporter_free(run->reporter);

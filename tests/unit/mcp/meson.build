@@ -1,4 +1,4 @@
-foreach name : ['reply_filter', 'scanner', 'session']
+foreach name : ['reply_filter', 'scanner', 'session', 'tool_guard']
   test(
     'mcp/' + name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [mcp, cmocka]),

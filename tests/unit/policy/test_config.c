@@ -99,7 +99,6 @@ static void errors_give_the_place_and_the_mend(void **state)
         {"filesystem: {read: [{source: /a, target: b}]}", "not an absolute path"},
         {"filesystem: {read: [{source: /a, taget: /b}]}", "did you mean 'target'?"},
         {"filesystem: {read: [\"/a\\0b\"]}", "NUL"},
-        {"tools: {allow: []}", "tools.allow: not available in this version"},
         {"{applySandboxing: no, isolation: {type: landlock}}", "contradicts isolation.type"},
         {"hostname: caf\xe9", "UTF-8"},
         {"\thostname: a", "not tabs"},

@@ -1,0 +1,157 @@
+#include "store/tool_pins.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+
+enum {
+    PINS_VERSION = 1,
+    FILE_MAX = 16 << 20,
+    DEFINITION_MAX = 256 << 10,
+    LOCK_TRIES = 1000,
+    LOCK_PAUSE_MS = 10,
+};
+
+static bool holds_only_strings(json_t *table)
+{
+    const char *name;
+    const json_t *value;
+
+    json_object_foreach(table, name, value)
+    {
+        if (!json_is_string(value))
+            return false;
+    }
+    return json_is_object(table);
+}
+
+static void put_tables(ToolPins *pins, json_t *pinned, json_t *pending, bool is_sealed)
+{
+    json_decref(pins->pinned);
+    json_decref(pins->pending);
+    pins->pinned = pinned;
+    pins->pending = pending;
+    pins->is_sealed = is_sealed;
+}
+
+static int read_pins(ToolPins *pins, Error *err)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+
+    if (file_read(pins->server_fd, TOOL_PINS_FILE, FILE_MAX, &text, &size, err) < 0)
+        return -1;
+
+    AUTO_JSON json_t *record = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+    json_int_t version = json_integer_value(json_object_get(record, "version"));
+    json_t *pinned = json_object_get(record, "pinned");
+    json_t *pending = json_object_get(record, "pending");
+    const json_t *sealed = json_object_get(record, "sealed");
+
+    if (version > PINS_VERSION) {
+        error_fill(err, EPROTO, "the server's " TOOL_PINS_FILE " is from a later mcpcage");
+        return error_mend(err, "use that version, or a later one");
+    }
+    if (version != PINS_VERSION || !holds_only_strings(pinned) || !holds_only_strings(pending) ||
+        !json_is_boolean(sealed)) {
+        error_fill(err, EINVAL, "the server's " TOOL_PINS_FILE " is damaged");
+        return error_mend(err, "restore it in the store's servers/NAME, or remove it there to "
+                               "trust whatever the server lists next");
+    }
+    put_tables(pins, json_incref(pinned), json_incref(pending), json_is_true(sealed));
+    return 0;
+}
+
+int tool_pins_refresh(ToolPins *pins, Error *err)
+{
+    struct stat now = {0};
+
+    if (fstatat(pins->server_fd, TOOL_PINS_FILE, &now, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (errno != ENOENT)
+            return error_errno(err, "cannot look at the server's " TOOL_PINS_FILE);
+        put_tables(pins, json_new_object(), json_new_object(), false);
+    } else if (now.st_ino != pins->seen.st_ino || now.st_size != pins->seen.st_size ||
+               now.st_ctim.tv_sec != pins->seen.st_ctim.tv_sec ||
+               now.st_ctim.tv_nsec != pins->seen.st_ctim.tv_nsec) {
+        if (read_pins(pins, err) < 0)
+            return -1;
+    }
+    pins->seen = now;
+    return 0;
+}
+
+int tool_pins_open(int server_fd, ToolPins *pins, Error *err)
+{
+    *pins = (ToolPins){.server_fd = server_fd};
+    return tool_pins_refresh(pins, err);
+}
+
+void tool_pins_close(ToolPins *pins)
+{
+    put_tables(pins, NULL, NULL, false);
+}
+
+int tool_pins_lock(ToolPins *pins, int *ret_lock, Error *err)
+{
+    AUTO_CLOSE int lock = open_no_links(pins->server_fd, "tools.lock", O_RDWR | O_CREAT, 0600);
+
+    if (lock < 0)
+        return error_errno(err, "cannot open the server's tools.lock");
+    for (int tries = 1; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
+            return error_errno(err, "cannot lock the server's tool pins");
+        (void)poll(NULL, 0, LOCK_PAUSE_MS); /* flock cannot wait for a bounded time. */
+    }
+    /* Two quick replacements can look alike, and a change must start from the last one. */
+    pins->seen = (struct stat){0};
+    if (tool_pins_refresh(pins, err) < 0)
+        return -1;
+    *ret_lock = take_fd(&lock);
+    return 0;
+}
+
+int tool_pins_save(ToolPins *pins, Error *err)
+{
+    AUTO_JSON json_t *record = json_new_object();
+
+    json_put(record, "version", json_integer(PINS_VERSION));
+    json_put(record, "sealed", json_boolean(pins->is_sealed));
+    json_put(record, "pinned", json_incref(pins->pinned));
+    json_put(record, "pending", json_incref(pins->pending));
+
+    AUTO_FREE char *text = json_line(record);
+
+    pins->seen = (struct stat){0};
+    if (strlen(text) > FILE_MAX)
+        return error_set(err, EFBIG, "the server's tool definitions take more than 16M");
+    return file_replace(pins->server_fd, TOOL_PINS_FILE, text, strlen(text), err);
+}
+
+json_t *tool_definition_parse(const char *text, size_t size)
+{
+    const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
+
+    if (size > DEFINITION_MAX)
+        return NULL;
+    /* Schemas give bounds such as 2^64 - 1, which fit no integer of Jansson's. */
+    return json_loadb(text, size, flags, NULL)
+               ?: json_loadb(text, size, flags | JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+bool tool_definitions_agree(const json_t *one, const json_t *other)
+{
+    if (!one || !other || json_equal(one, other))
+        return one && other;
+
+    AUTO_JSON json_t *first =
+        tool_definition_parse(json_string_value(one), json_string_length(one));
+    AUTO_JSON json_t *second =
+        tool_definition_parse(json_string_value(other), json_string_length(other));
+
+    return json_equal(first, second);
+}
