@@ -87,6 +87,8 @@ libseccomp = dependency('libseccomp', version: '>= 2.5')
 
 source_root = include_directories('src')
 
+subdir('profiles')
+
 # Bottom layer first: each folder uses only those above it in this list.
 subdir('src/base')
 subdir('src/policy')

@@ -52,6 +52,13 @@ static const CommandHelp commands[] = {
                    "Exits with 1 if there are any.\n",
     },
     {
+        .name = "profiles",
+        .summary = "list the profiles, or print one",
+        .usage = "mcpcage profiles [--json] [NAME]",
+        .details = "Lists the profiles, and whether each was tested with its real server.\n"
+                   "With a NAME, prints that profile's file.\n",
+    },
+    {
         .name = "ps",
         .summary = "list the running servers, and their use of each limit",
         .usage = "mcpcage ps [OPTIONS]",

@@ -17,6 +17,7 @@ static const Command COMMANDS[] = {
     {"run", command_run},
     {"explain", command_explain},
     {"check", command_check},
+    {"profiles", command_profiles},
     {"ps", command_ps},
     {"stop", command_stop},
     {"logs", command_logs},

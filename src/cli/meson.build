@@ -7,6 +7,7 @@ cli_sources = files(
   'logs.c',
   'main.c',
   'output.c',
+  'profiles.c',
   'ps.c',
   'run.c',
   'stop.c',

@@ -6,6 +6,7 @@
 #include "policy/env.h"
 #include "policy/expand.h"
 #include "policy/name.h"
+#include "policy/profile.h"
 #include "policy/quantity.h"
 #include "policy/spelling.h"
 
@@ -150,6 +151,8 @@ static int read_string(const Policy *policy, const Level *level, const Setting *
 
     if (kind == KIND_NAME)
         result = server_name_check(text, err);
+    else if (kind == KIND_PROFILE)
+        result = profile_name_read(text, &value, err);
     else if (kind == KIND_HOSTNAME)
         result = check_hostname(text, err);
     else if (kind == KIND_PATH)
@@ -260,6 +263,7 @@ static int store(Policy *policy, const Level *level, const Setting *setting, Err
         return read_choice(setting->option, text, field, err);
     case KIND_TEXT:
     case KIND_NAME:
+    case KIND_PROFILE:
     case KIND_HOSTNAME:
     case KIND_COMMAND:
     case KIND_PATH:

@@ -13,7 +13,7 @@
 #include "policy/quantity.h"
 #include "policy/spelling.h"
 
-static int check_version(const Node *root, const char *file, Error *err)
+int config_check_version(const Node *root, const char *file, Error *err)
 {
     for (size_t i = 0; i < root->children.count; i += 2) {
         const Node *value = root->children.items[i + 1];
@@ -142,7 +142,7 @@ void config_read(const char *path, Config *config, Problems *problems)
 
     if (read_document(path, config, &document, &err) < 0) {
         problems_add(problems, &err);
-    } else if (check_version(document.root, path, &err) == 0) {
+    } else if (config_check_version(document.root, path, &err) == 0) {
         read_root(config, document.root, path, problems);
     } else {
         /* Where `version` is mistyped, the unknown key says more than the missing one. */

@@ -1,6 +1,7 @@
 /* The config file, as levels. */
 #pragma once
 
+#include "policy/document.h"
 #include "policy/level.h"
 #include "policy/problems.h"
 
@@ -30,6 +31,9 @@ typedef struct {
 /* Reads the keys and the shapes of their values, and goes on after a problem where it can. The
  * values themselves are checked when a level is applied. */
 void config_read(const char *path, Config *config, Problems *problems);
+
+/* Checks the key `version` of a map at the top of a file. */
+int config_check_version(const Node *root, const char *file, Error *err);
 const ServerEntry *config_find_server(const Config *config, const char *name);
 void config_clear(Config *config);
 

@@ -57,9 +57,9 @@ static Policy *merge_sources(const Sources *sources, const ServerEntry *server, 
                              server ? &server->level : &no_entry, &sources->flags};
     Policy *policy = policy_new(sources->places.home);
 
+    policy->config_folder = xstrdup(sources->places.config_folder);
     policy_merge(policy, levels, ARRAY_LEN(levels), problems);
     policy->default_store = xstrdup(sources->places.default_store);
-    policy->config_folder = xstrdup(sources->places.config_folder);
     if (!policy->store)
         policy->store = xstrdup(policy->default_store);
     free(policy->config_file);

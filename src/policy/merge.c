@@ -7,6 +7,7 @@
 #include "policy/expand.h"
 #include "policy/load.h"
 #include "policy/name.h"
+#include "policy/profile.h"
 #include "policy/quantity.h"
 
 Policy *policy_new(const char *home)
@@ -88,20 +89,42 @@ static void apply_level(Policy *policy, const Level *const *levels, size_t count
         problems_add(problems, &err);
 }
 
-static void apply_built_in(Policy *policy, const Setting *profile, Problems *problems)
+static void apply_built_in(Policy *policy, Problems *problems)
 {
     AUTO_LEVEL Level level = {.source = SOURCE_BUILT_IN};
 
     for (const Option *option = options; option < options + option_count; option++)
         if (option->initial)
             level_add(&level, option, option->initial, ORIGIN_DEFAULT);
-    if (profile) {
-        AUTO_FREE char *origin = xasprintf("profile %s", profile->text);
-
-        for (const ProfileValue *value = profile_values(profile->text); value->key; value++)
-            level_add(&level, option_by_key(value->key), value->value, origin);
-    }
     apply_level(policy, (const Level *[]){&level}, 1, problems);
+}
+
+/* Applies the profile that the highest level names, after those that it extends. */
+static void apply_profile(Policy *policy, const Level *const *levels, size_t count,
+                          Problems *problems)
+{
+    const Setting *named = NULL;
+    Profile *profile = NULL;
+    Error err;
+
+    while (count && !named)
+        named = level_find(levels[--count], option_by_key("profile"));
+    if (!named || word_is(named->text, PROFILE_DEFAULT))
+        return;
+    if (profile_load(named->text, policy->config_folder, policy->home, &profile, &err) < 0) {
+        level_blame(levels[count], named, &err);
+        problems_add(problems, &err);
+        return;
+    }
+    for (const Profile *applied = NULL; applied != profile;) {
+        const Profile *next = profile;
+
+        while (next->parent != applied)
+            next = next->parent;
+        apply_level(policy, (const Level *[]){&next->level}, 1, problems);
+        applied = next;
+    }
+    profile_free(profile);
 }
 
 static void require_own_network(const Policy *policy, const char *key, Problems *problems)
@@ -179,7 +202,8 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
 {
     Error err;
 
-    apply_built_in(policy, find_highest(levels, count, option_by_key("profile")), problems);
+    apply_built_in(policy, problems);
+    apply_profile(policy, levels, count, problems);
     for (size_t i = 0; i < count; i++)
         apply_level(policy, levels + i, count - i, problems);
     isolation_settle(policy, levels, count, problems);

@@ -4,11 +4,9 @@
 #include "base/text.h"
 #include "policy/isolation.h"
 #include "policy/policy.h"
-#include "policy/quantity.h"
 
 #define FIELD(member) offsetof(Policy, member)
 
-static const char *const profiles[] = {"default", "strict", NULL};
 static const char *const network_modes[] = {"full", "none", "partial", NULL};
 static const char *const enforcements[] = {"best", "kernel", "watchdog", NULL};
 
@@ -24,9 +22,9 @@ const Option options[] = {
      .help = "its arguments"},
     {.key = "cwd", .flag = "--cwd", .argument = "PATH", .kind = KIND_PATH, .offset = FIELD(cwd),
      .help = "the folder that the server starts in"},
-    {.key = "profile", .flag = "--profile", .argument = "NAME", .kind = KIND_CHOICE,
-     .offset = FIELD(profile), .initial = "default", .choices = profiles,
-     .help = "a set of defaults"},
+    {.key = "profile", .flag = "--profile", .argument = "NAME", .kind = KIND_PROFILE,
+     .offset = FIELD(profile), .initial = "default",
+     .help = "a set of defaults; 'mcpcage profiles' lists them"},
     {.key = "isolation.type", .flag = "--isolation", .argument = "TYPE",
      .variable = "MCP_ISOLATION_TYPE", .kind = KIND_CHOICE, .offset = FIELD(isolation.type),
      .initial = "bubblewrap", .choices = ISOLATION_NAMES, .help = "what builds the sandbox"},
@@ -184,18 +182,4 @@ const Option *option_by_flag(const char *flag)
         if (options[i].flag && text_equal(options[i].flag, flag))
             return &options[i];
     return NULL;
-}
-
-const ProfileValue *profile_values(const char *name)
-{
-    static const ProfileValue nothing[] = {{NULL, NULL}};
-    static const ProfileValue strict[] = {
-        {"filesystem.tmpSize", "50M"},
-        {"network.mode", "none"},
-        {"limits.pids", "32"},
-        {"timeouts.lifetime", "5m"},
-        {NULL, NULL},
-    };
-
-    return word_is(name, "strict") ? strict : nothing;
 }

@@ -9,6 +9,7 @@ typedef enum {
     KIND_CHOICE, /* The field is an enum, in the order of `choices`. */
     KIND_TEXT,
     KIND_NAME,
+    KIND_PROFILE,
     KIND_HOSTNAME,
     KIND_COMMAND,
     KIND_PATH,
@@ -77,10 +78,3 @@ static inline bool option_takes_commas(const Option *option)
 {
     return option->kind >= KIND_WORDS;
 }
-
-typedef struct {
-    const char *key, *value;
-} ProfileValue;
-
-/* The values that a profile sets, ended by a NULL key. */
-const ProfileValue *profile_values(const char *name);

@@ -44,6 +44,7 @@ void option_reset(Policy *policy, const Option *option)
     switch (option->kind) {
     case KIND_TEXT:
     case KIND_NAME:
+    case KIND_PROFILE:
     case KIND_HOSTNAME:
     case KIND_COMMAND:
     case KIND_PATH:

@@ -104,11 +104,6 @@ typedef struct {
 } UserPolicy;
 
 typedef enum {
-    PROFILE_DEFAULT,
-    PROFILE_STRICT
-} Profile;
-
-typedef enum {
     ISOLATION_BUBBLEWRAP,
     ISOLATION_FIREJAIL,
     ISOLATION_LANDLOCK,
@@ -129,7 +124,7 @@ typedef struct Policy {
     char *command;
     StrList args;
     char *cwd; /* NULL lets the plan choose. */
-    Profile profile;
+    char *profile;
     IsolationPolicy isolation;
     UserPolicy user;
     char *hostname;

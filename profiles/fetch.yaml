@@ -1,0 +1,8 @@
+version: 1
+description: Fetches public web pages, but nothing on this machine or its private networks
+packages: [mcp-server-fetch]
+tested: false
+arguments:
+  - { from: --proxy-url, grant: host }
+policy:
+  network: { allowedHosts: ["*"] }

@@ -1,0 +1,9 @@
+version: 1
+description: GitLab's API
+packages: ["@modelcontextprotocol/server-gitlab", mcp-server-gitlab]
+tested: false
+arguments:
+  - { from: GITLAB_API_URL, grant: host }
+policy:
+  env: [GITLAB_PERSONAL_ACCESS_TOKEN]
+  network: { allowedHosts: [gitlab.com], allowedPorts: [443] }

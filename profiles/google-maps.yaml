@@ -1,0 +1,7 @@
+version: 1
+description: The API of Google Maps
+packages: ["@modelcontextprotocol/server-google-maps", mcp-server-google-maps]
+tested: false
+policy:
+  env: [GOOGLE_MAPS_API_KEY]
+  network: { allowedHosts: [maps.googleapis.com], allowedPorts: [443] }

@@ -1,0 +1,8 @@
+version: 1
+description: Reads and writes the Redis server in its URL
+packages: ["@modelcontextprotocol/server-redis", mcp-server-redis]
+tested: false
+arguments:
+  - { from: operands, grant: host, default: "redis://localhost:6379" }
+policy:
+  network: { mode: none } # Until the database's host is allowed.
