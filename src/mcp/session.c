@@ -276,6 +276,12 @@ bool session_is_overfull(const Session *session)
            session->requests.bytes > SESSION_BYTES_MAX;
 }
 
+void session_extend_startup(Session *session, uint64_t ms)
+{
+    session->startup_ms = deadline_after(session->startup_ms, ms);
+    session->startup_deadline = deadline_after(session->startup_deadline, ms);
+}
+
 uint64_t session_startup_deadline(const Session *session)
 {
     return session->startup_deadline;

@@ -60,6 +60,7 @@ uint64_t session_untracked(const Session *session);
  * within SESSION_CROWDING_MS, the oldest become due. */
 bool session_is_overfull(const Session *session);
 
+void session_extend_startup(Session *session, uint64_t ms);
 uint64_t session_startup_deadline(const Session *session);
 uint64_t session_request_deadline(const Session *session);
 

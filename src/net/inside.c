@@ -133,7 +133,7 @@ static int work_inside(const NetworkPolicy *policy, bool bind_low_ports, int net
         return error_wrap(err, "cannot grant NET_BIND_SERVICE");
     if (policy->mode == NETWORK_PARTIAL && open_egress(policy, netns_fd, channel, last, err) < 0)
         return -1;
-    return policy->publish.count > 0 ? socket_maker_confine(channel, err) : 0;
+    return rules_may_publish(policy) ? socket_maker_confine(channel, err) : 0;
 }
 
 static _Noreturn void run_child(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd,
@@ -145,7 +145,7 @@ static _Noreturn void run_child(const NetworkPolicy *policy, bool bind_low_ports
     if (work_inside(policy, bind_low_ports, netns_fd, channel, &last, &err) < 0)
         last = (Report){.has_failed = true, .error = err};
     if (fdpass_send(channel, &last, sizeof last, NULL, 0) == 0 && !last.has_failed &&
-        policy->publish.count > 0)
+        rules_may_publish(policy))
         socket_maker_serve(channel);
     _exit(0);
 }
@@ -209,7 +209,7 @@ int inside_set_up(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd
     }
     if (receive_reports(inside, err) < 0)
         return -1;
-    if (policy->publish.count == 0)
+    if (!rules_may_publish(policy))
         end_child(inside);
     return 0;
 }

@@ -22,6 +22,7 @@ net = declare_dependency(
     'http_request.c',
     'inside.c',
     'inspect.c',
+    'link.c',
     'listener.c',
     'lookup.c',
     'netlink.c',

@@ -26,6 +26,7 @@ enum {
     FDS_PER_CONNECTION = 3, /* Two, and room for addresses that are tried side by side. */
     FDS_KEPT = 256,
     LAST_REPORTS_MAX = 256,
+    FIRST_CALLBACK_PORT = 1024,
 };
 
 typedef struct {
@@ -50,12 +51,14 @@ struct Network {
         Watch *items;
         size_t count;
     } watches;
+    uint16_t callback_port; /* 0 for none. Its doors are the last ones. */
+    size_t lasting_doors;
 };
 
 bool network_is_needed(const NetworkPolicy *policy, bool bind_low_ports)
 {
     return policy->mode == NETWORK_PARTIAL ||
-           (policy->mode == NETWORK_NONE && (bind_low_ports || policy->publish.count > 0));
+           (policy->mode == NETWORK_NONE && (bind_low_ports || rules_may_publish(policy)));
 }
 
 /* The sandbox has been forked already, so its own limit stays as it was. */
@@ -215,7 +218,42 @@ static int start(Network *network, bool bind_low_ports, int netns_fd, Error *err
             publish(network, &(Endpoint){LOOPBACK_V6, port}, err) < 0)
             return -1;
     }
+    network->lasting_doors = network->doors.count;
     return 0;
+}
+
+void network_withdraw_callback(Network *network)
+{
+    while (network->doors.count > network->lasting_doors)
+        listener_free(network->doors.items[--network->doors.count].listener);
+    network->callback_port = 0;
+}
+
+int network_publish_callback(Network *network, uint16_t port, Error *err)
+{
+    const NetworkPolicy *policy = network->broker.policy;
+    Ports loopback = rules_loopback_ports(policy);
+    AUTO_FREE uint16_t *ports = loopback.items;
+
+    if (ports_have(&policy->publish, port))
+        return 0;
+    if (port == network->callback_port)
+        return 1;
+    /* The first belong to the system. The second would lead out and back in without end. */
+    if (port < FIRST_CALLBACK_PORT || ports_have(&loopback, port)) {
+        error_fill(err, EACCES, "cannot publish port %u for a login: it is %s", port,
+                   port < FIRST_CALLBACK_PORT ? "below 1024" : "allowed on localhost");
+        return error_mend(err, "have the server use another callback port");
+    }
+    network_withdraw_callback(network);
+    if (publish(network, &(Endpoint){LOOPBACK_V4, port}, err) < 0 ||
+        publish(network, &(Endpoint){LOOPBACK_V6, port}, err) < 0) {
+        network_withdraw_callback(network);
+        return error_mend(err, "end the program that listens there, or have the server use "
+                               "another callback port");
+    }
+    network->callback_port = port;
+    return 1;
 }
 
 int network_start(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd,

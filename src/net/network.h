@@ -23,6 +23,11 @@ bool network_is_needed(const NetworkPolicy *policy, bool bind_low_ports);
 int network_start(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd,
                   struct event_base *loop, const Notifier *notifier, Network **ret, Error *err);
 
+/* Publishes the port of a login, in place of an earlier one's. Needs the policy's has_callback.
+ * Returns 1, or 0 where the policy publishes that port anyway, or -1. */
+int network_publish_callback(Network *network, uint16_t port, Error *err);
+void network_withdraw_callback(Network *network); /* Its open connections go on. */
+
 /* Whether bytes that the server wrote may still be on their way. After it has exited, run the loop
  * a little longer while this holds, as the kernel would have delivered them. Takes NULL. */
 bool network_is_sending(const Network *network);

@@ -12,6 +12,11 @@ bool ports_have(const Ports *ports, uint16_t port)
     return false;
 }
 
+bool rules_may_publish(const NetworkPolicy *policy)
+{
+    return policy->publish.count > 0 || policy->has_callback;
+}
+
 static Ports ports_of(const NetworkPolicy *policy, const HostRule *rule)
 {
     return rule->port ? (Ports){(uint16_t *)&rule->port, 1} : policy->allowed_ports;

@@ -38,4 +38,7 @@ bool rules_spell_out(const NetworkPolicy *policy, const Host *name);
 Ports rules_loopback_ports(const NetworkPolicy *policy);
 Ports rules_outward_ports(const NetworkPolicy *policy);
 
+/* Whether a port is published, or may come to be. */
+bool rules_may_publish(const NetworkPolicy *policy);
+
 bool ports_have(const Ports *ports, uint16_t port);

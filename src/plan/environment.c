@@ -65,6 +65,14 @@ Variable *variables_set(Variables *variables, const char *name, const char *valu
     return place;
 }
 
+void variables_lead_path(Variables *variables, const char *folder)
+{
+    const Variable *path = variables_find(variables, "PATH");
+    AUTO_FREE char *value = path ? xasprintf("%s:%s", folder, path->value) : xstrdup(folder);
+
+    variables_set(variables, "PATH", value, path ? path->origin : "default");
+}
+
 void variables_clear(Variables *variables)
 {
     for (size_t i = 0; i < variables->count; i++)

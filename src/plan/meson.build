@@ -16,6 +16,7 @@ plan = declare_dependency(
     'identity.c',
     'layout.c',
     'mounts.c',
+    'oauth.c',
     'own_files.c',
     'plan.c',
     'platform.c',

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "plan/gaps.h"
 #include "plan/mounts.h"
+#include "plan/oauth.h"
 #include "plan/seccomp.h"
 #include "policy/policy.h"
 
@@ -67,6 +68,7 @@ typedef struct {
     char *init;       /* The real path of mcpcage-init. */
     int landlock_abi; /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
+    OAuthPlan oauth;
 
     Remarks remarks;
 } Plan;

@@ -32,6 +32,7 @@ int plan_walls(Planner *planner, Error *err);
 int plan_own_files(Planner *planner, Error *err);
 int plan_guards(Planner *planner, Error *err);
 int plan_unsafe(Planner *planner, Error *err);
+int plan_oauth(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);
 int plan_layout(Planner *planner, Error *err);
 
@@ -48,4 +49,5 @@ int planner_read(Planner *planner, const char *path, char **ret_text, size_t *re
 const Variable *variables_find(const Variables *variables, const char *name);
 Variable *variables_set(Variables *variables, const char *name, const char *value,
                         const char *origin);
+void variables_lead_path(Variables *variables, const char *folder); /* Puts it first on PATH. */
 void variables_clear(Variables *variables);

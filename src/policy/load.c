@@ -142,6 +142,7 @@ static int complete(Policy *policy, Error *err)
     }
     if (!policy->name)
         policy->name = name_from_command(policy);
+    policy->network.has_callback = policy->requires_oauth;
     return 0;
 }
 

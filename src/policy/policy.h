@@ -46,6 +46,7 @@ typedef struct {
     PathRules read, write, hide, sockets;
     char *workspace; /* NULL for the server's own folder in the store. */
     uint64_t tmp_size;
+    bool fuse;
 } FilesystemPolicy;
 
 typedef enum {
@@ -59,6 +60,7 @@ typedef struct {
     HostRules allowed_hosts, denied_hosts;
     Ports allowed_ports, publish;
     bool deny_local;
+    bool has_callback; /* Follows requiresOAuth: a port may be published while the server runs. */
 } NetworkPolicy;
 
 typedef enum {
@@ -77,7 +79,7 @@ typedef struct {
 } LimitsPolicy;
 
 typedef struct {
-    uint64_t startup_ms, request_ms, lifetime_ms;
+    uint64_t startup_ms, request_ms, lifetime_ms, login_ms;
 } TimeoutsPolicy;
 
 typedef struct {
@@ -136,6 +138,7 @@ typedef struct Policy {
     SeccompPolicy seccomp;
     ToolsPolicy tools;
     bool bind_low_ports; /* `capabilities` holds NET_BIND_SERVICE. */
+    bool requires_oauth, opens_browser;
     bool allow_unsafe;
     bool verbose;
 

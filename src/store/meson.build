@@ -1,6 +1,7 @@
 store = declare_dependency(
   link_with: static_library(
     'store',
+    'browser_folder.c',
     'log.c',
     'log_reader.c',
     'mountpoints.c',
@@ -8,6 +9,7 @@ store = declare_dependency(
     'runs_client.c',
     'runs_socket.c',
     'store.c',
+    'tokens.c',
     'tool_pins.c',
     dependencies: [plan, libevent],
   ),

@@ -105,6 +105,7 @@ static void conclude(Run *run, int wait_status)
                 NOTICE_WARNING, "warning",
                 "without a network, a package runner can start only what it has downloaded before",
                 "run this server once with --net full, under the same name", NULL});
+    login_conclude(run);
     unguarded_check(run);
     reporter_flush(run->reporter);
     journal_exit(run);

@@ -4,6 +4,8 @@ supervisor = declare_dependency(
     'ending.c',
     'journal.c',
     'lifecycle.c',
+    'login.c',
+    'opener.c',
     'relay.c',
     'relay_errors.c',
     'relay_input.c',

@@ -361,6 +361,12 @@ void relay_say(Relay *relay, const char *text)
     relay_errors_say(&relay->errors, text, clock_now_ms());
 }
 
+void relay_extend_startup(Relay *relay, uint64_t ms)
+{
+    relay->timeouts.startup_ms = deadline_after(relay->timeouts.startup_ms, ms);
+    session_extend_startup(relay->session, ms);
+}
+
 size_t relay_waiting(const Relay *relay)
 {
     return session_waiting(relay->session);

@@ -63,6 +63,9 @@ int relay_new(struct event_base *base, const RelaySetup *setup, Relay **ret, Err
  * beyond a bound are counted and dropped. Works until relay_free. */
 void relay_say(Relay *relay, const char *text);
 
+/* Adds to the startup timeout, whether or not its clock has begun. */
+void relay_extend_startup(Relay *relay, uint64_t ms);
+
 /* The requests that are due a reply, but for those that stay open by design. */
 size_t relay_waiting(const Relay *relay);
 

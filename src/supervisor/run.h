@@ -30,6 +30,8 @@ typedef enum {
     EVENT_COUNT,
 } RunEvent;
 
+typedef struct Login Login;
+
 /* Why mcpcage ended the server. The first cause stands. */
 typedef struct {
     const char *reason; /* For the log; NULL where the server ended by itself. */
@@ -50,6 +52,7 @@ typedef struct {
     Sandbox sandbox;
     Keeper keeper;
     Network *network;
+    Login *login; /* NULL without requiresOAuth. */
     ToolRules *tool_rules; /* These two are NULL where no tool is guarded. */
     ToolGuard *tool_guard;
     Relay *relay;
@@ -97,6 +100,12 @@ void ending_leave(void *context); /* Ends the loop. */
 void ending_on_init(evutil_socket_t fd, short what, void *context);
 void ending_on_kill(evutil_socket_t fd, short what, void *context);
 void ending_on_last_bytes(evutil_socket_t fd, short what, void *context);
+
+/* login.c. Without requiresOAuth these do nothing. */
+int login_prepare(Run *run, Error *err); /* Once the store is prepared, before the sandbox. */
+int login_watch(Run *run, Error *err);   /* It forks. */
+void login_conclude(Run *run);           /* Takes the last requests of a server that has ended. */
+void login_free(Login *login);
 
 /* signals.c */
 int signals_block(Run *run, Error *err);

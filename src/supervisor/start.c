@@ -209,12 +209,13 @@ int run_start(Run *run, Error *err)
         signals_block(run, err) < 0)
         return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
+        login_prepare(run, err) < 0 ||
         limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err) < 0 ||
         make_sandbox(run, &pipes, err) < 0)
         return -1;
-    /* These two fork, so they come before anything that starts a thread. */
+    /* These fork, so they come before anything that starts a thread. */
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
-        attach_network(run, err) < 0)
+        login_watch(run, err) < 0 || attach_network(run, err) < 0)
         return -1;
     if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)
         return -1;

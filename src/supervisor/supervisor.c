@@ -19,6 +19,7 @@ static void run_clear(Run *run)
             event_free(run->events[i]);
     keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
+    login_free(run->login);
     network_free(run->network);
     limiter_free(run->limiter);
     store_close(&run->store);

@@ -129,7 +129,7 @@ test("check lists every server's problems, each with its place", async (t) => {
     'defaults: {limits: {pids: 0}}',
     'servers:',
     '  a: {comand: x}',
-    '  b: {env: {A: "${UNSET}"}, requiresOAuth: yes}',
+    '  b: {env: {A: "${UNSET}"}, requiresOAuth: maybe}',
     '  c: {seccomp: {deny: [mkdir, no_such_call]}}',
     '  d: {seccomp: {profile: broken.json}}',
     '  e: {network: {publish: [8080]}}',

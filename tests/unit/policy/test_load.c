@@ -139,7 +139,6 @@ static void wrong_flags_name_the_cause(void **state)
         {"--fallback firejail,landlok -- x", "did you mean 'landlock'?"},
         {"--fallback none,landlock -- x", "nothing can follow it"},
         {"--deny-tool rm -- x", "--deny-tool: not available in this version"},
-        {"--oauth -- x", "--oauth: not available in this version"},
         {"--env sk-SECRET -- x", "not a variable's name"},
         {"--env TOKEN SECRET -- x", "stray argument"},
         {"--env TOKEN SECRET", "names no server"},
