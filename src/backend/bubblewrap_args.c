@@ -104,6 +104,8 @@ static int add_mount(const Stage *stage, size_t index, StrList *args, Error *err
             ADD(args, "--dev-bind", stage->devices, mount->target);
         else
             ADD(args, "--dev", mount->target);
+        if (stage->plan->policy->filesystem.fuse)
+            ADD(args, "--symlink", "null", "/dev/fuse");
         break;
     }
     return 0;

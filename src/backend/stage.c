@@ -103,7 +103,8 @@ int stage_begin(Stage *stage, Error *err)
     if (make_folder(stage, err) < 0)
         return -1;
     text_format(stage->devices, sizeof stage->devices, "%s/dev", stage->folder);
-    if (geteuid() == 0 && devices_make(stage->devices))
+    /* The mounter needs the nested user namespaces that come with bubblewrap's own /dev. */
+    if (geteuid() == 0 && !plan->policy->filesystem.fuse && devices_make(stage->devices))
         return 0;
     stage->devices[0] = '\0';
     return plan->owns_devices ? devices_seal(err) : 0;

@@ -10,6 +10,7 @@
 #include "base/exit_code.h"
 #include "base/fdpass.h"
 #include "base/file.h"
+#include "init/fusermount.h"
 #include "init/init.h"
 
 /* Where the supervisor has gone there is nobody to tell, and exiting is right anyway. */
@@ -145,6 +146,8 @@ int main(int argc, char **argv)
     pid_t server = 0;
     InitOrder order;
 
+    if (fusermount_is_meant(argv[0]))
+        return fusermount_main(argc, argv);
     if (control < 3) {
         (void)fputs("mcpcage: mcpcage-init is started by mcpcage, inside a sandbox\n", stderr);
         return EXIT_USAGE;

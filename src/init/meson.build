@@ -1,4 +1,5 @@
 init_sources = files(
+  'fusermount.c',
   'job.c',
   'landlock.c',
   'main.c',

@@ -11,6 +11,7 @@ plan = declare_dependency(
     'environment.c',
     'etc.c',
     'gaps.c',
+    'fuse.c',
     'grants.c',
     'guards.c',
     'identity.c',

@@ -18,7 +18,7 @@ enum {
 static int (*const STEPS[])(Planner *, Error *) = {
     plan_identity,    plan_territory, plan_system, plan_state,        plan_grants, plan_tools,
     plan_environment, plan_command,   plan_etc,    plan_certificates, plan_walls,  plan_own_files,
-    plan_guards,      plan_unsafe,    plan_oauth,  plan_cwd,          plan_layout,
+    plan_guards,      plan_unsafe,    plan_oauth,  plan_fuse,         plan_cwd,    plan_layout,
 };
 
 void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)

@@ -33,6 +33,7 @@ int plan_own_files(Planner *planner, Error *err);
 int plan_guards(Planner *planner, Error *err);
 int plan_unsafe(Planner *planner, Error *err);
 int plan_oauth(Planner *planner, Error *err);
+int plan_fuse(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);
 int plan_layout(Planner *planner, Error *err);
 

@@ -81,6 +81,9 @@ const Option options[] = {
     {.key = "filesystem.tmpSize", .flag = "--tmp-size", .argument = "SIZE", .kind = KIND_SIZE,
      .offset = FIELD(filesystem.tmp_size), .initial = "256M",
      .help = "the size of its private /tmp"},
+    {.key = "filesystem.fuse", .flag = "--fuse", .kind = KIND_BOOL,
+     .offset = FIELD(filesystem.fuse), .initial = "false",
+     .help = "let it mount FUSE file systems that only it sees"},
 
     {.key = "network.mode", .flag = "--net", .argument = "MODE",
      .variable = "MCP_ENABLE_NETWORK_ISOLATION", .kind = KIND_CHOICE, .offset = FIELD(network.mode),
@@ -162,8 +165,6 @@ const Option options[] = {
      .traits = OPTION_RESERVED},
     {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_TEXT,
      .traits = OPTION_RESERVED},
-    {.key = "filesystem.fuse", .flag = "--fuse", .kind = KIND_BOOL, .traits = OPTION_RESERVED,
-     .initial = "false"},
     {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_TEXT,
      .traits = OPTION_RESERVED | OPTION_NO_KEY},
     {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_TEXT,

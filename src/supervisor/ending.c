@@ -85,6 +85,7 @@ static void conclude(Run *run, int wait_status)
     for (RunEvent i = 0; i < EVENT_COUNT; i++)
         if (i != EVENT_SIGNAL && i != EVENT_CLIENT && run->events[i])
             (void)event_del(run->events[i]);
+    mounter_end(&run->mounter);
     keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
 

@@ -151,6 +151,22 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
     ending_kill(run);
 }
 
+static void on_mounter(evutil_socket_t fd, short what, void *context)
+{
+    Run *run = context;
+    Error err;
+
+    (void)fd;
+    (void)what;
+    if (mounter_report(&run->mounter, run->notifier, &err) == 0)
+        return;
+    error_add_context(&err, "the server was ended");
+    ending_set_failure(run,
+                       &(Notice){NOTICE_WARNING, "failed", err.message, "start it again", NULL},
+                       "mounter-lost", RPC_STOPPED, EXIT_REFUSED);
+    ending_kill(run);
+}
+
 static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
 {
     Run *run = context;
@@ -251,6 +267,7 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_INIT] = {run->sandbox.control, EV_READ, ending_on_init},
         [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
         [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
+        [EVENT_MOUNTER] = {run->mounter.fd, EV_READ | EV_PERSIST, on_mounter},
         [EVENT_UNGUARDED] = {-1, 0, on_unguarded_due},
         [EVENT_FLUSH] = {-1, 0, on_flush_due},
         [EVENT_THROTTLE] = {-1, 0, on_throttle},

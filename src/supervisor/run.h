@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "backend/fallback.h"
 #include "backend/keeper.h"
+#include "backend/mounter.h"
 #include "limits/limiter.h"
 #include "net/network.h"
 #include "store/runs.h"
@@ -20,6 +21,7 @@ typedef enum {
     EVENT_INIT,
     EVENT_CLIENT,
     EVENT_KEEPER,
+    EVENT_MOUNTER,
     EVENT_UNGUARDED,
     EVENT_FLUSH,
     EVENT_THROTTLE,
@@ -51,8 +53,9 @@ typedef struct {
     Limiter *limiter;
     Sandbox sandbox;
     Keeper keeper;
+    Mounter mounter;
     Network *network;
-    Login *login; /* NULL without requiresOAuth. */
+    Login *login;          /* NULL without requiresOAuth. */
     ToolRules *tool_rules; /* These two are NULL where no tool is guarded. */
     ToolGuard *tool_guard;
     Relay *relay;

@@ -215,6 +215,7 @@ int run_start(Run *run, Error *err)
         return -1;
     /* These fork, so they come before anything that starts a thread. */
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
+        mounter_start(run->plan, &run->sandbox, &run->mounter, err) < 0 ||
         login_watch(run, err) < 0 || attach_network(run, err) < 0)
         return -1;
     if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)

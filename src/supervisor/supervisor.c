@@ -17,6 +17,7 @@ static void run_clear(Run *run)
     for (size_t i = 0; i < ARRAY_LEN(run->events); i++)
         if (run->events[i])
             event_free(run->events[i]);
+    mounter_end(&run->mounter);
     keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
     login_free(run->login);
@@ -76,6 +77,7 @@ static int attempt(const Policy *policy, Fallback *fallback, int number)
         .store = SERVER_STORE_NONE,
         .sandbox = SANDBOX_NONE,
         .keeper = KEEPER_NONE,
+        .mounter = MOUNTER_NONE,
         .signal_fd = -1,
         .client_fd = -1,
         .started_at = time(NULL),

@@ -1,0 +1,290 @@
+#include "backend/mounter.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/nsfs.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "backend/fuse_mounts.h"
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/mount.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "plan/fuse.h"
+
+enum {
+    START_TIMEOUT_MS = 30000,
+    END_TIMEOUT_MS = 2000,
+    REQUEST_TIMEOUT_MS = 1000,
+    REST_MS = 20, /* After each request, since our time does not count against the server's. */
+    LOOK_PERIOD_MS = 1000,
+    STUCK_LOOKS = 5,
+};
+
+typedef enum {
+    NEWS_READY,
+    NEWS_FAILED,
+    NEWS_DONE,
+    NEWS_REFUSED,
+    NEWS_CUT,
+} NewsKind;
+
+typedef struct {
+    NewsKind kind;
+    Error words;
+} News;
+
+typedef struct {
+    FuseMounts mounts;
+    int supervisor, listener;
+    pid_t supervisor_pid;
+    uint64_t next_look_ms;
+    unsigned stuck_looks;
+} Post;
+
+/* News is dropped rather than waited with, since the supervisor may be stuck. */
+static void tell(const Post *post, NewsKind kind, const Error *words)
+{
+    const News news = {kind, *words};
+
+    (void)send(post->supervisor, &news, sizeof news, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* Leaves the sandbox's mount namespace as 0 and its /proc as 1. The client waits for the last
+ * holder of its pipes, and init for the last of the control socket. */
+static int drop_inheritance(const Sandbox *sandbox, int supervisor)
+{
+    if (dup2(sandbox->view.fds[READY_FD_MOUNTS], 0) < 0 ||
+        dup2(sandbox->view.fds[READY_FD_PROC], 1) < 0 || dup2(1, 2) < 0)
+        return -1;
+    return close_fds_except(supervisor);
+}
+
+static int open_host(Post *post, Error *err)
+{
+    const Plan *plan = post->mounts.plan;
+    FuseSources *sources = &post->mounts.sources;
+    uid_t uid = plan->host_uid;
+    gid_t gid = plan->host_gid;
+
+    if (plan->changes_user &&
+        (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
+        return error_errno(err, "cannot become the user %u:%u", uid, gid);
+    post->mounts.host_proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    sources->devices = open("/dev", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (post->mounts.host_proc < 0 || sources->devices < 0)
+        return error_errno(err, "cannot open /proc and /dev");
+    sources->connections = open("/sys/fs/fuse/connections", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return 0;
+}
+
+static int enter(Post *post, Error *err)
+{
+    FuseSources *sources = &post->mounts.sources;
+    AUTO_CLOSE int owner = ioctl(0, NS_GET_USERNS);
+    struct stat outer;
+    struct stat inner;
+
+    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0)
+        return error_errno(err, "cannot join the sandbox's user namespace");
+    if (fuse_check_device(err) < 0)
+        return -1;
+    sources->user_namespace = openat(1, "1/ns/user", O_RDONLY | O_CLOEXEC);
+    if (sources->user_namespace < 0 || fstat(sources->user_namespace, &inner) < 0 ||
+        fstat(owner, &outer) < 0 || setns(0, CLONE_NEWNS) < 0)
+        return error_errno(err, "cannot join the sandbox's namespaces");
+    /* fuse_connection.c says why. bubblewrap nests them whenever it makes /dev itself. */
+    if (inner.st_ino == outer.st_ino)
+        return error_set(err, ENOTSUP, "the server is in the user namespace that owns its mounts");
+    /* Its own session, so that a signal to the supervisor's group leaves it to clean up. */
+    if (setsid() < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_NAME, "mcpcage-fuse") < 0)
+        return error_errno(err, "cannot confine the mounter");
+    return 0;
+}
+
+static int listen_inside(Post *post, Error *err)
+{
+    const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = FUSE_SOCKET};
+
+    umask(0077);
+    post->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (post->listener < 0 ||
+        bind(post->listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(post->listener, FUSE_MAX_AT_ONCE) < 0 ||
+        mount_make_read_only(FUSE_SOCKET_FOLDER, 0) < 0)
+        return error_errno(err, "cannot listen on " FUSE_SOCKET);
+    return 0;
+}
+
+static bool receive(int client, FuseRequest *request)
+{
+    struct pollfd readable = {.fd = client, .events = POLLIN};
+
+    if (poll(&readable, 1, REQUEST_TIMEOUT_MS) <= 0 ||
+        recv(client, request, sizeof *request, MSG_TRUNC) != sizeof *request)
+        return false;
+    request->source[sizeof request->source - 1] = '\0';
+    request->subtype[sizeof request->subtype - 1] = '\0';
+    request->path[sizeof request->path - 1] = '\0';
+    return request->verb <= FUSE_UNMOUNT_LAZILY;
+}
+
+static void answer(Post *post)
+{
+    AUTO_CLOSE int client = accept4(post->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    AUTO_CLOSE int device = -1;
+    FuseRequest request;
+    Error reply = {0};
+    Error done = {0};
+
+    if (client < 0 || !receive(client, &request))
+        return;
+
+    bool mounts = request.verb == FUSE_MOUNT;
+    const char *verb = mounts ? "mount" : "unmount";
+
+    if (mounts ? fuse_mounts_add(&post->mounts, &request, &device, &reply) < 0
+               : fuse_mounts_remove(&post->mounts, &request, &reply) < 0) {
+        error_add_context(&reply, "cannot %s %.512s", verb, request.path);
+        if (mounts)
+            tell(post, NEWS_REFUSED, &reply);
+    } else if (mounts) {
+        error_fill(&done, 0, "mounted a FUSE file system at %.512s", request.path);
+        tell(post, NEWS_DONE, &done);
+    }
+    (void)fdpass_send(client, &reply, sizeof reply, &device, device >= 0); /* It may have gone. */
+}
+
+static bool is_supervisor_blocked(const Post *post)
+{
+    AUTO_FREE char *name = xasprintf("%d/stat", post->supervisor_pid);
+    AUTO_FREE char *text = NULL;
+    Error ignored;
+
+    return file_read(post->mounts.host_proc, name, 4096, &text, NULL, &ignored) == 0 &&
+           text_starts_with(strrchr(text, ')') ?: "", ") D");
+}
+
+/* A process that waits for its daemon can hold a kernel lock that reading its files in /proc needs.
+ * The supervisor does that to measure it, and would then enforce nothing any more. */
+static void look_after_supervisor(Post *post)
+{
+    uint64_t now = clock_now_ms();
+    Error words = {0};
+
+    if (now < post->next_look_ms)
+        return;
+    post->next_look_ms = now + LOOK_PERIOD_MS;
+    post->stuck_looks =
+        post->mounts.count && is_supervisor_blocked(post) ? post->stuck_looks + 1 : 0;
+    if (post->stuck_looks < STUCK_LOOKS)
+        return;
+    fuse_mounts_cut(&post->mounts);
+    post->mounts.made = FUSE_MAX_IN_ALL;
+    error_fill(&words, 0, "the server's FUSE mounts were cut off, since they held mcpcage up");
+    error_add_mend(&words, "start the server again to let it mount");
+    tell(post, NEWS_CUT, &words);
+}
+
+static _Noreturn void serve(Post *post, const Sandbox *sandbox)
+{
+    Error err = {0};
+
+    if (drop_inheritance(sandbox, post->supervisor) < 0)
+        _exit(1);
+    if (open_host(post, &err) < 0 || enter(post, &err) < 0 ||
+        fuse_mounts_survey(&post->mounts, &err) < 0 || listen_inside(post, &err) < 0) {
+        tell(post, NEWS_FAILED, &err);
+        _exit(1);
+    }
+    tell(post, NEWS_READY, &err);
+
+    struct pollfd watched[] = {{.fd = post->supervisor, .events = POLLIN},
+                               {.fd = post->listener, .events = POLLIN}};
+
+    while (!watched[0].revents) {
+        if (poll(watched, ARRAY_LEN(watched), post->mounts.count ? LOOK_PERIOD_MS : -1) < 0 &&
+            errno != EINTR)
+            break;
+        look_after_supervisor(post);
+        if (watched[1].revents) {
+            answer(post);
+            (void)poll(watched, 1, REST_MS);
+        }
+    }
+    fuse_mounts_cut(&post->mounts);
+    _exit(0);
+}
+
+static int hear(const Mounter *mounter, News *news, Error *err)
+{
+    struct pollfd readable = {.fd = mounter->fd, .events = POLLIN};
+
+    if (TEMP_FAILURE_RETRY(poll(&readable, 1, START_TIMEOUT_MS)) <= 0 ||
+        recv(mounter->fd, news, sizeof *news, 0) != sizeof *news)
+        return error_set(err, ECHILD, "the process that makes FUSE mounts has died");
+    news->words.message[sizeof news->words.message - 1] = '\0';
+    news->words.mend[sizeof news->words.mend - 1] = '\0';
+    if (news->kind != NEWS_FAILED)
+        return 0;
+    *err = news->words;
+    return error_wrap(err, "cannot offer FUSE");
+}
+
+int mounter_start(const Plan *plan, const Sandbox *sandbox, Mounter *mounter, Error *err)
+{
+    News first;
+    int ends[2];
+
+    if (!plan->policy->filesystem.fuse || plan->isolation != ISOLATION_BUBBLEWRAP)
+        return 0;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot make a socket pair");
+    mounter->fd = ends[0];
+
+    AUTO_CLOSE int mounters_end = ends[1];
+    Post post = {.mounts.plan = plan, .supervisor = mounters_end, .supervisor_pid = getpid()};
+    pid_t child = fork();
+
+    if (child < 0)
+        return error_errno(err, "cannot start the process that makes FUSE mounts");
+    if (child == 0)
+        serve(&post, sandbox);
+    mounter->pid = child;
+    close_fd(&mounters_end);
+    return hear(mounter, &first, err);
+}
+
+int mounter_report(const Mounter *mounter, const Notifier *notifier, Error *err)
+{
+    News news;
+
+    if (hear(mounter, &news, err) < 0)
+        return -1;
+
+    Notice notice = {NOTICE_RECORD, "fuse-mounted", news.words.message, news.words.mend, NULL};
+
+    if (news.kind != NEWS_DONE) {
+        notice.level = news.kind == NEWS_CUT ? NOTICE_WARNING : NOTICE_DENIAL;
+        notice.event = news.kind == NEWS_CUT ? "fuse-cut" : "fuse-denied";
+    }
+    notify(notifier, &notice);
+    return 0;
+}
+
+void mounter_end(Mounter *mounter)
+{
+    close_fd(&mounter->fd);
+    if (mounter->pid)
+        process_reap(mounter->pid, END_TIMEOUT_MS);
+    mounter->pid = 0;
+}
