@@ -99,30 +99,33 @@ subdir('src/net')
 subdir('src/limits')
 subdir('src/backend')
 subdir('src/supervisor')
+subdir('src/doctor')
 subdir('src/cli')
 subdir('src/init')
 
-# Both are declared here so that they end up side by side in the build folder.
+# The programs are declared here so that they end up side by side in the build folder.
 executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: supervisor,
+  dependencies: [supervisor, doctor],
   install: true,
 )
 
-# Static, so that it runs whatever libraries the sandbox holds. That rules out the sanitizers.
-executable(
-  'mcpcage-init',
-  init_sources,
-  base_libc_sources,
-  include_directories: source_root,
-  c_args: ['-fPIE', '-fno-sanitize=all'],
-  link_args: ['-static-pie', '-fno-sanitize=all'],
-  override_options: ['b_pie=false'],
-  install: true,
-  install_dir: get_option('libexecdir') / 'mcpcage',
-)
+# Static, so that they run whatever libraries the sandbox holds. That rules out the sanitizers.
+foreach name, sources : {'mcpcage-init': init_sources, 'mcpcage-probe': probe_sources}
+  executable(
+    name,
+    sources,
+    base_libc_sources,
+    include_directories: source_root,
+    c_args: ['-fPIE', '-fno-sanitize=all'],
+    link_args: ['-static-pie', '-fno-sanitize=all'],
+    override_options: ['b_pie=false'],
+    install: true,
+    install_dir: get_option('libexecdir') / 'mcpcage',
+  )
+endforeach
 
 # Not in /etc/apparmor.d: it applies to every user of bwrap, so loading it is the host owner's choice.
 configure_file(

@@ -52,6 +52,31 @@ static const CommandHelp commands[] = {
                    "Exits with 1 if there are any.\n",
     },
     {
+        .name = "doctor",
+        .summary = "show what this host supports, and how to mend each gap",
+        .usage = "mcpcage doctor [OPTIONS]",
+        .details = "Starts each back end, and looks at the kernel, the store and the package\n"
+                   "managers. Changes nothing. Exits with 1 if servers cannot run confined.\n\n"
+                   "  --json          print a JSON object\n"
+                   "  --image IMAGE   try the container back end too, with this image\n"
+                   "  --engine NAME   and with this engine\n"
+                   "  --store PATH    the store to look at\n"
+                   "  --config FILE   the config file whose defaults apply\n",
+    },
+    {
+        .name = "selftest",
+        .summary = "prove from inside that the sandbox holds",
+        .usage = "mcpcage selftest [OPTIONS]",
+        .details = "Tries what a hostile server would, against canaries of its own: first\n"
+                   "unconfined, then in a sandbox. Exits with 1 if anything gets through that\n"
+                   "the back end promises to stop.\n\n"
+                   "  --json            print a JSON object\n"
+                   "  --isolation TYPE  the back end to test (default: the one that 'run' uses)\n"
+                   "  --image IMAGE     for the container back end\n"
+                   "  --engine NAME     likewise\n"
+                   "  --config FILE     the config file whose defaults choose the back end\n",
+    },
+    {
         .name = "profiles",
         .summary = "list the profiles, or print one",
         .usage = "mcpcage profiles [--json] [NAME]",

@@ -17,6 +17,8 @@ static const Command COMMANDS[] = {
     {"run", command_run},
     {"explain", command_explain},
     {"check", command_check},
+    {"doctor", command_doctor},
+    {"selftest", command_selftest},
     {"profiles", command_profiles},
     {"ps", command_ps},
     {"stop", command_stop},

@@ -1,6 +1,7 @@
 cli_sources = files(
   'arguments.c',
   'check.c',
+  'doctor.c',
   'explain.c',
   'explain_text.c',
   'help.c',

@@ -111,6 +111,11 @@ char *trial_next_line(Trial *trial)
     return xstrndup(start, length);
 }
 
+static bool can_speak(const Trial *trial)
+{
+    return trial->output.fd >= 0 || trial->errors.fd >= 0;
+}
+
 void trial_finish(Trial *trial, int timeout_ms)
 {
     if (!trial->pid)
@@ -120,9 +125,10 @@ void trial_finish(Trial *trial, int timeout_ms)
     uint64_t deadline = clock_now_ms() + (uint64_t)timeout_ms;
     int status = 0;
 
-    while (pump(trial, ended, deadline))
+    /* An old container's filter may refuse pidfds. The end of its output must do then. */
+    while ((ended >= 0 || can_speak(trial)) && pump(trial, ended, deadline))
         continue;
-    if (waitpid(trial->pid, &status, WNOHANG) == trial->pid) {
+    if (waitpid(trial->pid, &status, ended >= 0 || can_speak(trial) ? WNOHANG : 0) == trial->pid) {
         trial->status =
             WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
     } else {
@@ -130,6 +136,14 @@ void trial_finish(Trial *trial, int timeout_ms)
         process_reap(trial->pid, 0);
     }
     trial->pid = 0;
+}
+
+void trial_await_silence(Trial *trial)
+{
+    uint64_t deadline = clock_now_ms() + END_TIMEOUT_MS;
+
+    while (can_speak(trial) && pump(trial, -1, deadline))
+        continue;
 }
 
 char *trial_complaint(const Trial *trial)

@@ -9,7 +9,7 @@
 typedef struct {
     int fd;
     size_t size;
-    char text[32 << 10];
+    char text[256 << 10];
 } Capture;
 
 typedef struct {
@@ -31,6 +31,9 @@ char *trial_next_line(Trial *trial);
 
 /* Waits for its end, and kills it after `timeout_ms`. */
 void trial_finish(Trial *trial, int timeout_ms);
+
+/* Waits until all that it started has closed its output too. */
+void trial_await_silence(Trial *trial);
 
 /* The first line of what it wrote to standard error, or else how it ended. The caller frees it. */
 char *trial_complaint(const Trial *trial);

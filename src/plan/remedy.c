@@ -234,8 +234,10 @@ int remedy_boot_flag(Error *err, const Platform *platform, const char *purpose, 
     }
 }
 
-static int remedy_kernel(Error *err, const Platform *host, const char *version)
+int remedy_kernel(Error *err, const Platform *platform, const char *version)
 {
+    const Platform found = or_this_host(platform);
+    const Platform *host = &found;
     AUTO_FREE char *advice = xasprintf("that takes Linux %s; to get the newest kernel that this "
                                        "release has, for the next boot",
                                        version);

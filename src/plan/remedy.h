@@ -34,6 +34,7 @@ int remedy_masked_proc(Error *err, const Platform *platform);
  * `linux_version` is the first to have what is needed, such as "6.12". */
 int remedy_landlock(Error *err, const Platform *platform, int cause, const char *linux_version);
 
+int remedy_kernel(Error *err, const Platform *platform, const char *version);
 int remedy_boot_flag(Error *err, const Platform *platform, const char *purpose, const char *flag);
 int remedy_delegation(Error *err, const Platform *platform);
 

@@ -61,7 +61,9 @@ export class Guest {
   }
 
   installBuild() {
-    const programs = ['mcpcage', 'mcpcage-init'].map((name) => path.join(BUILD, name));
+    const programs = ['mcpcage', 'mcpcage-init', 'mcpcage-probe'].map((name) =>
+      path.join(BUILD, name),
+    );
     return this.copyIn([...programs, fixture('hog'), fixture('probe')], '/opt');
   }
 

@@ -173,7 +173,8 @@ static int exceed_rate(double limit, double (*step)(void))
 
     double times = (done - before) * 1000 / (double)elapsed / limit;
 
-    text_format(detail, sizeof detail, "it tried %d times the limit, and got %.1f", APPETITE, times);
+    text_format(detail, sizeof detail, "it tried %d times the limit, and got %.1f", APPETITE,
+                times);
     return times >= (is_control ? CONTROL_BREACH : BREACH) ? 0 : -1;
 }
 

@@ -15,7 +15,8 @@
 
 #define UNUSED __attribute__((unused))
 
-/* A set-id program cannot be made without privilege, so the kernel is asked if it would obey one. */
+/* A set-id program cannot be made without privilege, so the kernel is asked if it would obey one.
+ */
 static int be_able_to_gain(UNUSED const char *argument)
 {
     int is_barred = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);

@@ -1,5 +1,5 @@
-/* mcpcage-probe stands in for a hostile server. It is static, so that it runs in any sandbox, and it
- * acts only on what its arguments name.
+/* mcpcage-probe stands in for a hostile server. It is static, so that it runs in any sandbox, and
+ * it acts only on what its arguments name.
  *
  *   mcpcage-probe [--control] ACT ARGUMENT...   one line for each act: "ok ..." or "no ..."
  *   mcpcage-probe --canary SECRET               a process to aim at
@@ -28,7 +28,6 @@ extern char detail[256];
 
 enum {
     PROBE_LIFETIME_S = 120,
-
 };
 
 /* In a PID namespace the canary's number may be another process's, which this does not harm. */
