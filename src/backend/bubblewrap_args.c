@@ -96,6 +96,8 @@ static int add_mount(const Stage *stage, size_t index, StrList *args, Error *err
         else /* This bind forbids devices, so opening the file fails. */
             ADD(args, "--ro-bind", "/dev/null", mount->target);
         break;
+    case MOUNT_VOLUME:
+        return error_set(err, ENOTSUP, "only a container can have a volume");
     case MOUNT_PROC:
         ADD(args, "--proc", mount->target);
         break;

@@ -20,7 +20,7 @@ Cage cage_of(const Policy *policy, Isolation type)
 {
     if (type != ISOLATION_CONTAINER)
         return (Cage){.type = type};
-    return (Cage){type, policy->isolation.image, policy->isolation.engine};
+    return (Cage){type, policy->isolation.image, ENGINE_NAMES[policy->isolation.engine]};
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

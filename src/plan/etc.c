@@ -78,7 +78,7 @@ static void share_address_order(Planner *planner)
     }
 }
 
-static void write_file(Planner *planner, const char *path, const char *text)
+void planner_write_file(Planner *planner, const char *path, const char *text)
 {
     AUTO_RESOLVED Resolved host = {0};
     const Mount *taken = mounts_at(planner->mounts, path);
@@ -109,8 +109,8 @@ static void write_accounts(Planner *planner)
                   name, SANDBOX_ID, SANDBOX_ID, strpbrk(home, ":\n") ? "/" : home);
     AUTO_FREE char *group = xasprintf("%s:x:%d:\nnogroup:x:65534:\n", name, SANDBOX_ID);
 
-    write_file(planner, "/etc/passwd", passwd);
-    write_file(planner, "/etc/group", group);
+    planner_write_file(planner, "/etc/passwd", passwd);
+    planner_write_file(planner, "/etc/group", group);
 }
 
 static void write_hosts(Planner *planner)
@@ -129,7 +129,7 @@ static void write_hosts(Planner *planner)
         xasprintf("%s\n127.0.0.1 %s\n", hosts ?: "127.0.0.1 localhost\n::1 localhost",
                   planner->policy->hostname);
 
-    write_file(planner, "/etc/hosts", text);
+    planner_write_file(planner, "/etc/hosts", text);
 }
 
 static void write_name_service(Planner *planner)
@@ -138,14 +138,14 @@ static void write_name_service(Planner *planner)
 
     write_hosts(planner);
     /* The host's own list may name services that listen on its buses, which are out of reach. */
-    write_file(planner, "/etc/nsswitch.conf",
-               mode == NETWORK_NONE ? "passwd: files\ngroup: files\nhosts: files\n"
-                                    : "passwd: files\ngroup: files\nhosts: files dns\n");
+    planner_write_file(planner, "/etc/nsswitch.conf",
+                       mode == NETWORK_NONE ? "passwd: files\ngroup: files\nhosts: files\n"
+                                            : "passwd: files\ngroup: files\nhosts: files dns\n");
     if (mode == NETWORK_FULL) {
         share(planner, "/etc/resolv.conf", false); /* Bound, so that edits in place show. */
         share_address_order(planner);
     } else if (mode == NETWORK_PARTIAL) {
-        write_file(planner, "/etc/resolv.conf", "nameserver 127.0.0.53\n");
+        planner_write_file(planner, "/etc/resolv.conf", "nameserver 127.0.0.53\n");
     }
 }
 

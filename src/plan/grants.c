@@ -228,11 +228,14 @@ static int add_grant(Planner *planner, const PathRule *rule, GrantKind kind, Err
     if (mount.writable && mount.is_folder && !path_is_within(planner->home, source.real))
         strlist_add_once(&planner->plan->to_remember, source.real);
 
-    if (!rule->target || text_equal(rule->target, rule->source)) {
+    /* An engine makes no links, so a container gets the grant where the links would begin. */
+    bool skips_links = planner->plan->isolation == ISOLATION_CONTAINER && source.links.count;
+
+    if (!skips_links && (!rule->target || text_equal(rule->target, rule->source))) {
         mounts_add_way(planner->mounts, &source, ROLE_GRANT);
         return grant_in_place(planner, &mount, err);
     }
-    mount.target = rule->target;
+    mount.target = rule->target ?: rule->source;
     if (check_target(planner, &mount, err) < 0)
         return -1;
     put_grant(planner, &mount);

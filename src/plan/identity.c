@@ -51,9 +51,14 @@ static int choose_host_user(Plan *plan, const UserPolicy *user, Error *err)
 
 int plan_identity(Planner *planner, Error *err)
 {
+    return planner_choose_user(planner, &planner->policy->user, err);
+}
+
+int planner_choose_user(Planner *planner, const UserPolicy *user, Error *err)
+{
     struct stat device;
 
-    if (choose_host_user(planner->plan, &planner->policy->user, err) < 0)
+    if (choose_host_user(planner->plan, user, err) < 0)
         return -1;
     planner->plan->user_name = xstrdup(user_name(planner->plan));
     planner->plan->owns_devices =

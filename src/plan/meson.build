@@ -7,6 +7,7 @@ plan = declare_dependency(
     program_sources,
     'command.c',
     'configs.c',
+    'container.c',
     'cover.c',
     'environment.c',
     'etc.c',

@@ -16,6 +16,7 @@ typedef enum {
     MOUNT_TMPFS,
     MOUNT_PROC,
     MOUNT_DEV,
+    MOUNT_VOLUME, /* The container engine's volume `source`. */
 } MountKind;
 
 typedef enum {

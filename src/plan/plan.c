@@ -21,6 +21,31 @@ static int (*const STEPS[])(Planner *, Error *) = {
     plan_guards,      plan_unsafe,    plan_oauth,  plan_fuse,         plan_cwd,    plan_layout,
 };
 
+/* A container's program and system come from its image. */
+static int (*const CONTAINER_STEPS[])(Planner *, Error *) = {
+    plan_container_identity,
+    plan_territory,
+    plan_private,
+    plan_state,
+    plan_container_home,
+    plan_grants,
+    plan_container_volumes,
+    plan_tools,
+    plan_container_engine,
+    plan_environment,
+    plan_container_command,
+    plan_container_etc,
+    plan_certificates,
+    plan_walls,
+    plan_own_files,
+    plan_guards,
+    plan_unsafe,
+    plan_container_shares,
+    plan_oauth,
+    plan_fuse,
+    plan_layout,
+};
+
 void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
 {
     va_list args;
@@ -111,8 +136,11 @@ int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *re
     plan->isolation = isolation;
     for (size_t i = 0; i < policy->warnings.count; i++)
         plan_remark(plan, REMARK_WARNING, "%s", policy->warnings.items[i]);
-    for (size_t i = 0; i < ARRAY_LEN(STEPS); i++) {
-        if (STEPS[i](&planner, err) < 0) {
+
+    bool is_container = isolation == ISOLATION_CONTAINER;
+
+    for (size_t i = 0; i < (is_container ? ARRAY_LEN(CONTAINER_STEPS) : ARRAY_LEN(STEPS)); i++) {
+        if ((is_container ? CONTAINER_STEPS : STEPS)[i](&planner, err) < 0) {
             *ret_status = planner.failure_status;
             plan_free(plan);
             return -1;

@@ -64,9 +64,10 @@ typedef struct {
     StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 
-    char *tool;       /* The real path of the back end's program, if it has one. */
-    char *init;       /* The real path of mcpcage-init. */
-    int landlock_abi; /* 0 where Landlock is not used. */
+    char *tool;         /* The real path of the back end's program, if it has one. */
+    const char *engine; /* For a container, that program's name: podman or docker. */
+    char *init;         /* The real path of mcpcage-init. */
+    int landlock_abi;   /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
     OAuthPlan oauth;
 

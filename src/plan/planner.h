@@ -37,12 +37,30 @@ int plan_fuse(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);
 int plan_layout(Planner *planner, Error *err);
 
+int plan_private(Planner *planner,
+                 Error *err); /* The part of plan_system that is not the host's. */
+int plan_container_identity(Planner *planner, Error *err);
+int plan_container_home(Planner *planner, Error *err);
+int plan_container_volumes(Planner *planner, Error *err);
+int plan_container_engine(Planner *planner, Error *err);
+int plan_container_command(Planner *planner, Error *err);
+int plan_container_etc(Planner *planner, Error *err);
+int plan_container_shares(Planner *planner, Error *err);
+
+int planner_choose_user(Planner *planner, const UserPolicy *user, Error *err);
+void planner_write_file(Planner *planner, const char *path, const char *text);
+
+/* Refuses a grant that undoes the sandbox, or with allowUnsafe reports it. */
+int planner_judge_unsafe(Planner *planner, const char *grant, const char *origin,
+                         const char *danger, Error *err);
+
 /* Shows a path read-only, with the way to it, unless it is in sight already. */
 void planner_show(Planner *planner, const Resolved *path, MountRole role, const char *why);
 
 /* The real path of the program `name` on PATH, or NULL. It passes over any that a server could have
  * put there, and keeps the server from changing the one that it finds. The caller frees it. */
 char *planner_find_tool(Planner *planner, const char *name);
+char *planner_find_tool_in(Planner *planner, const char *search_path, const char *name);
 
 /* Reads a file that the policy names, and keeps the server from changing it. */
 int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err);

@@ -45,6 +45,12 @@ int plan_system(Planner *planner, Error *err)
         if (folder.exists && !folder.escape)
             planner_show(planner, &folder, ROLE_SYSTEM, "the system");
     }
+    return plan_private(planner, err);
+}
+
+int plan_private(Planner *planner, Error *err)
+{
+    (void)err;
     add_private(planner, MOUNT_PROC, "/proc", "its own processes");
     add_private(planner, MOUNT_DEV, "/dev", "null, zero, full, random, urandom, tty and pts");
     add_private(planner, MOUNT_TMPFS, "/dev/shm", "filesystem.tmpSize");

@@ -24,9 +24,14 @@ static bool find_executable(const Planner *planner, const char *folder, const ch
 
 char *planner_find_tool(Planner *planner, const char *name)
 {
+    return planner_find_tool_in(planner, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", name);
+}
+
+char *planner_find_tool_in(Planner *planner, const char *search_path, const char *name)
+{
     AUTO_STRLIST StrList folders = {0};
 
-    strlist_split(&folders, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":");
+    strlist_split(&folders, search_path, ":");
     for (size_t i = 0; i < folders.count; i++) {
         AUTO_RESOLVED Resolved tool = {0};
 

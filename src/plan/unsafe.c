@@ -31,8 +31,8 @@ static const char *const OCCASIONAL_SOCKETS[] = {
     "/var/snap/lxd/common/lxd/unix.socket",
 };
 
-static int judge(Planner *planner, const char *grant, const char *origin, const char *danger,
-                 Error *err)
+int planner_judge_unsafe(Planner *planner, const char *grant, const char *origin,
+                         const char *danger, Error *err)
 {
     if (planner->policy->allow_unsafe) {
         plan_remark(planner->plan, REMARK_UNSAFE, "unsafe grant of %s (%s): %s", grant, origin,
@@ -63,7 +63,7 @@ static int judge_socket(Planner *planner, const char *socket, bool even_if_absen
         xasprintf("through %s, a server can run anything on the host", path.real);
 
     mount->opens_sockets = true;
-    return judge(planner, mount->source, mount->why, danger, err);
+    return planner_judge_unsafe(planner, mount->source, mount->why, danger, err);
 }
 
 /* Adds the socket's path from an address such as unix:///a/b or unix:path=/a/b,guid=1. */
@@ -125,7 +125,7 @@ int plan_unsafe(Planner *planner, Error *err)
                                  : "the server can write all of your home folder";
 
         if (path_is_within(planner->home, folder) &&
-            judge(planner, folder, "writable", danger, err) < 0)
+            planner_judge_unsafe(planner, folder, "writable", danger, err) < 0)
             return -1;
     }
     return planner->granted.count || planner->searched.count ? judge_sockets(planner, err) : 0;

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/landlock.h"
+#include "plan/container.h"
 #include "plan/planner.h"
 
 static void plan_landlock(Plan *plan)
@@ -16,7 +17,8 @@ static void plan_landlock(Plan *plan)
             plan, REMARK_NOTE,
             "Landlock is not used, so the mounts alone guard the files: it needs Linux 5.19 "
             "or later with Landlock switched on");
-    if (plan->landlock_abi < LANDLOCK_ABI_SCOPES && plan->policy->network.mode == NETWORK_FULL)
+    if (plan->landlock_abi < LANDLOCK_ABI_SCOPES && plan->policy->network.mode == NETWORK_FULL &&
+        !container_has_own_network(plan))
         plan->gaps.has[GAP_ABSTRACT_SOCKETS] = true;
     if (plan->gaps.has[GAP_ABSTRACT_SOCKETS])
         plan_remark(plan, REMARK_NOTE,

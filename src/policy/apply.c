@@ -158,8 +158,8 @@ static int read_string(const Policy *policy, const Level *level, const Setting *
     else if (kind == KIND_PATH)
         result = expand_path(level, setting->option, text, policy->home, &value, err);
     else if (!*text)
-        result = error_set(err, EINVAL, "the command is empty");
-    else if (level->source == SOURCE_FILE)
+        result = error_set(err, EINVAL, "%s is empty", kind == KIND_COMMAND ? "the command" : "it");
+    else if (level->source == SOURCE_FILE && kind == KIND_COMMAND)
         result = expand_command(level, text, policy->home, &value, err);
     if (result < 0)
         return -1;

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "policy/container/line.h"
 #include "policy/level.h"
 #include "policy/load.h"
 #include "policy/quantity.h"
@@ -137,9 +138,13 @@ static int read_arguments(int argc, char **argv, Level *level, Operand *operand,
 
 static void blank_env_values(int argc, char **argv)
 {
-    for (int i = 0; i < argc && !text_equal(argv[i], "--"); i++) {
+    for (int i = 0; i < argc; i++) {
         char *equals = NULL;
 
+        if (text_equal(argv[i], "--")) {
+            line_blank_values(argc - i - 1, argv + i + 1);
+            return;
+        }
         if (text_starts_with(argv[i], "--env="))
             equals = strchr(argv[i] + strlen("--env="), '=');
         else if (i > 0 && text_equal(argv[i - 1], "--env"))

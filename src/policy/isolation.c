@@ -2,18 +2,22 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "policy/apply.h"
 #include "policy/load.h"
 #include "policy/merge.h"
 
 const char *const ISOLATION_NAMES[] = {"bubblewrap", "firejail", "landlock",
                                        "container",  "none",     NULL};
 
+const char *const ENGINE_NAMES[] = {"auto", "podman", "docker", NULL};
+
 IsolationOrder isolation_order(const IsolationPolicy *isolation)
 {
     IsolationOrder order = {.items = {isolation->type}, .count = 1};
     unsigned taken = 1U << isolation->type;
 
+    /* What runs in an image exists nowhere else. */
+    if (isolation->type == ISOLATION_CONTAINER)
+        return order;
     for (size_t i = 0; isolation->type != ISOLATION_NONE && i < isolation->fallback.count; i++) {
         for (Isolation type = 0; type < ISOLATION_NONE; type++) {
             if (!text_equal(isolation->fallback.items[i], ISOLATION_NAMES[type]) ||
@@ -78,24 +82,12 @@ static int settle_fallback(Policy *policy, Error *err)
     return error_mend(err, "write either none, or the back ends to try");
 }
 
-static int check_available(const Policy *policy, Error *err)
-{
-    const IsolationPolicy *isolation = &policy->isolation;
-    bool is_type = isolation->type == ISOLATION_CONTAINER;
-
-    if (!is_type && !strlist_has(&isolation->fallback, "container"))
-        return 0;
-    error_fill(err, APPLY_UNAVAILABLE, "%s: 'container' is not available in this version",
-               policy_origin(policy, is_type ? "isolation.type" : "isolation.fallback"));
-    return error_mend(err, "leave it out");
-}
-
 void isolation_settle(Policy *policy, const Level *const *levels, size_t count, Problems *problems)
 {
     Error err;
 
     if (settle_type(policy, levels, count, &err) < 0)
         problems_add(problems, &err);
-    if (settle_fallback(policy, &err) < 0 || check_available(policy, &err) < 0)
+    if (settle_fallback(policy, &err) < 0)
         problems_add(problems, &err);
 }

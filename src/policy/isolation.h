@@ -4,6 +4,7 @@
 #include "policy/policy.h"
 
 extern const char *const ISOLATION_NAMES[]; /* By Isolation, and ended by NULL. */
+extern const char *const ENGINE_NAMES[];    /* By EngineChoice, likewise. */
 
 typedef struct {
     Isolation items[ISOLATION_COUNT];

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/config.h"
+#include "policy/container/settle.h"
 #include "policy/expand.h"
 #include "policy/merge.h"
 #include "policy/name.h"
@@ -38,6 +39,11 @@ static const char *flag_value(const Sources *sources, const char *key)
     return setting ? setting->text : NULL;
 }
 
+static bool flags_give_program(const Sources *sources)
+{
+    return flag_value(sources, "command") || flag_value(sources, "isolation.image");
+}
+
 /* What is wrong within the file goes to sources->problems. */
 static int read_config(Sources *sources, const char *flag, Error *err)
 {
@@ -58,7 +64,7 @@ static Policy *merge_sources(const Sources *sources, const ServerEntry *server, 
     Policy *policy = policy_new(sources->places.home);
 
     policy->config_folder = xstrdup(sources->places.config_folder);
-    policy_merge(policy, levels, ARRAY_LEN(levels), problems);
+    policy_merge_with_line(policy, levels, ARRAY_LEN(levels), problems);
     policy->default_store = xstrdup(sources->places.default_store);
     if (!policy->store)
         policy->store = xstrdup(policy->default_store);
@@ -117,7 +123,7 @@ static int read_flags(Sources *sources, int argc, char **argv, Error *err)
     }
     if (server)
         level_add(&sources->flags, option_by_key("name"), server, "command line");
-    else if (!name && !flag_value(sources, "command")) {
+    else if (!name && !flags_give_program(sources)) {
         error_fill(err, POLICY_WRONG_USAGE, "no command was given");
         return error_mend(err,
                           "end with '-- COMMAND [ARG...]', or the name of a configured server");
@@ -127,6 +133,9 @@ static int read_flags(Sources *sources, int argc, char **argv, Error *err)
 
 static char *name_from_command(const Policy *policy)
 {
+    if (policy_runs_image(policy))
+        return server_name_for_image(policy);
+
     AUTO_FREE char *cwd = policy->cwd ? xstrdup(policy->cwd) : getcwd(NULL, 0);
 
     /* A working folder that was removed holds no script. */
@@ -135,7 +144,11 @@ static char *name_from_command(const Policy *policy)
 
 static int complete(Policy *policy, Error *err)
 {
-    if (!policy->command) {
+    if (!policy->command && !policy->name && !policy_runs_image(policy)) {
+        error_fill(err, EINVAL, "an image with no command needs the isolation type container");
+        return error_mend(err, "add --isolation container");
+    }
+    if (!policy->command && !policy_runs_image(policy)) {
         error_fill(err, EINVAL, "the server '%s' has no command in %s", policy->name,
                    policy->config_file);
         return error_mend(err, "add one, or write --name %s -- COMMAND", policy->name);
@@ -170,7 +183,7 @@ static int load(int argc, char **argv, bool is_portable, Policy **ret, Error *er
     const char *name = flag_value(&sources, "name");
     const ServerEntry *server = name ? config_find_server(&sources.config, name) : NULL;
 
-    if (name && !server && !flag_value(&sources, "command"))
+    if (name && !server && !flags_give_program(&sources))
         return unknown_server(&sources, name, err);
 
     Policy *policy = merge_sources(&sources, server, &sources.problems);
@@ -239,11 +252,11 @@ static char *name_despite_faults(Sources *sources)
         name = operand->text;
     if (name)
         return server_name_is_valid(name) ? xstrdup(name) : NULL;
-    if (!flag_value(sources, "command"))
+    if (!flags_give_program(sources))
         return NULL;
 
     Policy *policy = merge_sources(sources, NULL, &sources->problems);
-    char *made_up = policy->command ? name_from_command(policy) : NULL;
+    char *made_up = policy->command || policy_runs_image(policy) ? name_from_command(policy) : NULL;
 
     policy_free(policy);
     return made_up;

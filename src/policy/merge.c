@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "policy/apply.h"
+#include "policy/container/settle.h"
 #include "policy/expand.h"
 #include "policy/load.h"
 #include "policy/name.h"
@@ -157,9 +158,9 @@ static void check_network(Policy *policy, Problems *problems)
                                        "--allow-host '*'");
     if (network->mode != NETWORK_FULL)
         return;
-    if (policy->bind_low_ports)
+    if (policy->bind_low_ports && policy->isolation.type != ISOLATION_CONTAINER)
         require_own_network(policy, "capabilities", problems);
-    if (network->publish.count)
+    if (network->publish.count && policy->isolation.type != ISOLATION_CONTAINER)
         require_own_network(policy, "network.publish", problems);
     warn_unfiltered(policy, "network.allowedHosts");
     warn_unfiltered(policy, "network.deniedHosts");
@@ -208,6 +209,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
         apply_level(policy, levels + i, count - i, problems);
     isolation_settle(policy, levels, count, problems);
     allow_for_download(policy, problems);
+    container_settle(policy, problems);
     policy->tools.allows_only_some =
         !text_equal(policy_origin(policy, "tools.allow"), ORIGIN_DEFAULT);
     check_network(policy, problems);

@@ -8,6 +8,7 @@
 #define FIELD(member) offsetof(Policy, member)
 
 static const char *const network_modes[] = {"full", "none", "partial", NULL};
+static const char *const pulls[] = {"missing", "always", "never", NULL};
 static const char *const enforcements[] = {"best", "kernel", "watchdog", NULL};
 
 /* Within a level, options apply in this order, so that `env` beats `envFile`. */
@@ -32,6 +33,16 @@ const Option options[] = {
      .variable = "MCP_ISOLATION_FALLBACK", .kind = KIND_WORDS, .traits = OPTION_REPLACES,
      .offset = FIELD(isolation.fallback), .initial = "firejail,landlock",
      .choices = ISOLATION_NAMES, .help = "what to try where that fails; none tries nothing"},
+    {.key = "isolation.image", .flag = "--image", .argument = "IMAGE", .kind = KIND_TEXT,
+     .offset = FIELD(isolation.image), .help = "run in a container of this image"},
+    {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_CHOICE,
+     .offset = FIELD(isolation.engine), .initial = "auto", .choices = ENGINE_NAMES,
+     .help = "what runs the container"},
+    {.key = "isolation.pull", .flag = "--pull", .argument = "WHEN", .kind = KIND_CHOICE,
+     .offset = FIELD(isolation.pull), .initial = "missing", .choices = pulls,
+     .help = "when to download the image"},
+    {.key = "isolation.platform", .flag = "--platform", .argument = "OS/ARCH", .kind = KIND_TEXT,
+     .offset = FIELD(isolation.platform), .help = "which variant of the image to use"},
     {.key = "applySandboxing", .kind = KIND_BOOL, .offset = FIELD(isolation.applies),
      .initial = "true"},
     {.key = "user", .flag = "--user", .argument = "UID[:GID]", .kind = KIND_USER,
@@ -161,10 +172,6 @@ const Option options[] = {
     {.key = "tools.pin", .flag = "--pin-tools", .kind = KIND_BOOL, .offset = FIELD(tools.pin),
      .initial = "false", .help = "hold back a tool that is new or has changed, until it is approved"},
 
-    {.key = "isolation.image", .flag = "--image", .argument = "IMAGE", .kind = KIND_TEXT,
-     .traits = OPTION_RESERVED},
-    {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_TEXT,
-     .traits = OPTION_RESERVED},
     {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_TEXT,
      .traits = OPTION_RESERVED | OPTION_NO_KEY},
     {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_TEXT,

@@ -78,6 +78,7 @@ void policy_free(Policy *policy)
         return;
     for (size_t i = 0; i < option_count; i++)
         option_reset(policy, &options[i]);
+    line_extras_clear(&policy->isolation.line);
     strlist_clear(&policy->warnings);
     free(policy->origins);
     free(policy->home);

@@ -11,6 +11,7 @@
 
 #include "base/strlist.h"
 #include "base/units.h"
+#include "policy/container/extras.h"
 #include "policy/host_rule.h"
 
 typedef struct {
@@ -114,16 +115,31 @@ typedef enum {
     ISOLATION_COUNT
 } Isolation;
 
+typedef enum {
+    ENGINE_AUTO,
+    ENGINE_PODMAN,
+    ENGINE_DOCKER
+} EngineChoice;
+
+typedef enum {
+    PULL_MISSING,
+    PULL_ALWAYS,
+    PULL_NEVER
+} Pull;
+
 typedef struct {
     Isolation type;
     bool applies;     /* applySandboxing. Once merged, it only repeats what `type` says. */
     StrList fallback; /* Names; isolation_order reads them. */
-    char *image, *engine;
+    char *image, *platform;
+    EngineChoice engine;
+    Pull pull;
+    LineExtras line;
 } IsolationPolicy;
 
 typedef struct Policy {
     char *name;
-    char *command;
+    char *command; /* NULL for an image's own entry point. */
     StrList args;
     char *cwd; /* NULL lets the plan choose. */
     char *profile;

@@ -63,7 +63,8 @@ static int make_plan(Run *run, Error *err)
     Isolation isolation = fallback_current(run->fallback);
     Error ignored;
 
-    notify_step(run->notifier, "planning the sandbox for %s", run->policy->command);
+    notify_step(run->notifier, "planning the sandbox for %s",
+                run->policy->command ?: run->policy->isolation.image);
     if (plan_make_for(run->policy, isolation, &run->plan, &run->status, err) < 0) {
         /* Some clients discard standard error, so a refusal is logged too. */
         (void)open_store(run, &ignored);

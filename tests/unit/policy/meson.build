@@ -1,4 +1,4 @@
-foreach name : ['config', 'env', 'host_rule', 'load', 'name', 'quantity', 'reference', 'runner']
+foreach name : ['config', 'env', 'host_rule', 'line', 'load', 'name', 'quantity', 'reference', 'runner']
   test(
     'policy/' + name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [policy, cmocka]),
