@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/nsfs.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -22,7 +23,7 @@
 
 enum {
     START_TIMEOUT_MS = 30000,
-    END_TIMEOUT_MS = 2000,
+    END_TIMEOUT_MS = 5000,
     REQUEST_TIMEOUT_MS = 1000,
     REST_MS = 20, /* After each request, since our time does not count against the server's. */
     LOOK_PERIOD_MS = 1000,
@@ -30,6 +31,7 @@ enum {
 };
 
 typedef enum {
+    NEWS_NONE, /* Only shows whether the supervisor reads. */
     NEWS_READY,
     NEWS_FAILED,
     NEWS_DONE,
@@ -164,18 +166,28 @@ static void answer(Post *post)
     (void)fdpass_send(client, &reply, sizeof reply, &device, device >= 0); /* It may have gone. */
 }
 
-static bool is_supervisor_blocked(const Post *post)
+/* It is if it sleeps while news waits for it. One that is stopped or short of processor is not. */
+static bool is_supervisor_stuck(const Post *post)
 {
     AUTO_FREE char *name = xasprintf("%d/stat", post->supervisor_pid);
     AUTO_FREE char *text = NULL;
-    Error ignored;
+    Error nothing = {0};
+    int unread = 0;
 
-    return file_read(post->mounts.host_proc, name, 4096, &text, NULL, &ignored) == 0 &&
-           text_starts_with(strrchr(text, ')') ?: "", ") D");
+    if (ioctl(post->supervisor, SIOCOUTQ, &unread) < 0 || !unread) {
+        tell(post, NEWS_NONE, &nothing);
+        return false;
+    }
+    if (file_read(post->mounts.host_proc, name, 4096, &text, NULL, &nothing) < 0)
+        return true;
+
+    const char *state = strrchr(text, ')') ?: "";
+
+    return text_starts_with(state, ") S") || text_starts_with(state, ") D");
 }
 
-/* A process that waits for its daemon can hold a kernel lock that reading its files in /proc needs.
- * The supervisor does that to measure it, and would then enforce nothing any more. */
+/* To measure a process, the supervisor borrows its descriptors and reads its files in /proc. Either
+ * can wait for a FUSE daemon, and meanwhile the supervisor enforces nothing. */
 static void look_after_supervisor(Post *post)
 {
     uint64_t now = clock_now_ms();
@@ -184,8 +196,7 @@ static void look_after_supervisor(Post *post)
     if (now < post->next_look_ms)
         return;
     post->next_look_ms = now + LOOK_PERIOD_MS;
-    post->stuck_looks =
-        post->mounts.count && is_supervisor_blocked(post) ? post->stuck_looks + 1 : 0;
+    post->stuck_looks = post->mounts.count && is_supervisor_stuck(post) ? post->stuck_looks + 1 : 0;
     if (post->stuck_looks < STUCK_LOOKS)
         return;
     fuse_mounts_cut(&post->mounts);
@@ -270,6 +281,8 @@ int mounter_report(const Mounter *mounter, const Notifier *notifier, Error *err)
 
     if (hear(mounter, &news, err) < 0)
         return -1;
+    if (news.kind == NEWS_NONE)
+        return 0;
 
     Notice notice = {NOTICE_RECORD, "fuse-mounted", news.words.message, news.words.mend, NULL};
 
