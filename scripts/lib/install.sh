@@ -83,9 +83,13 @@ install_conda_tools() {
     if ! conda_install conda "${specs[@]}"; then
         have micromamba && die "micromamba could not install scripts/conda-packages.txt"
         say "micromamba is not installed, so what needs conda-forge's programs will be skipped"
-    elif [[ ${1-} == with-servers ]]; then
-        # FastMCP's requirements conflict with those of the shared environment.
-        conda_install fastmcp fastmcp python=3.12 || die "micromamba could not install FastMCP"
+    fi
+}
+
+# Its requirements conflict with those of the shared environment.
+install_fastmcp() {
+    if ! conda_install fastmcp fastmcp python=3.12 && have micromamba; then
+        die "micromamba could not install FastMCP"
     fi
 }
 

@@ -46,11 +46,14 @@ static int parse_origin(const char *text, WebLink *link, Error *err)
         return error_set(err, EINVAL, "it is not an http or https link");
 
     const char *authority = strchr(text, '/') + 2;
+    size_t length = strcspn(authority, "/?#");
 
     /* This refuses a user name too, with which a link can seem to lead elsewhere. */
-    if (!host_parse_authority(authority, strcspn(authority, "/?#"), &link->host, &link->port) ||
+    if (!host_parse_authority(authority, length, &link->host, &link->port) ||
         is_disguised_address(&link->host))
         return error_set(err, EINVAL, "it does not begin with a plain host name or address");
+    if (!link->port && authority[length - 1] != ']' && memchr(authority, ':', length))
+        return error_set(err, EINVAL, "its port is not from 1 to 65535");
     if (!link->port)
         link->port = link->is_https ? 443 : 80;
     return 0;
@@ -130,13 +133,11 @@ static bool has_local_name(const Host *host)
 /* Whether a rule is about this very host, as `*` is not. */
 static bool is_named_by_rule(const NetworkPolicy *policy, const Host *host, uint16_t port)
 {
-    if (policy->mode != NETWORK_PARTIAL ||
-        rules_judge_connection(policy, host, port).kind != VERDICT_ALLOWED)
+    Verdict verdict = rules_judge_connection(policy, host, port);
+
+    if (policy->mode != NETWORK_PARTIAL || verdict.kind != VERDICT_ALLOWED)
         return false;
-    if (!host->is_address)
-        return rules_spell_out(policy, host);
-    return rules_judge_dial(policy, &(Endpoint){host->address, port}, false).kind ==
-           VERDICT_ALLOWED;
+    return host->is_address ? verdict.rule->prefix_bits == 128 : rules_spell_out(policy, host);
 }
 
 LinkVerdict link_judge(const NetworkPolicy *policy, const WebLink *link)

@@ -155,7 +155,7 @@ int plan_oauth(Planner *planner, Error *err)
     plan_tokens(planner);
     plan_browser(planner);
     plan_opener(planner);
-    if (plan->policy->network.mode != NETWORK_FULL)
+    if (plan->policy->network.mode != NETWORK_FULL && plan_has_own_tree(plan))
         plan_remark(plan, REMARK_NOTE,
                     "the callback port of a login link is published on the host's loopback for %s",
                     duration_text(plan->policy->timeouts.login_ms).text);

@@ -1,4 +1,4 @@
-foreach name : ['dns', 'inspect', 'proxy', 'rules']
+foreach name : ['dns', 'inspect', 'link', 'proxy', 'rules']
   test(
     'net/' + name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [net, cmocka]),
