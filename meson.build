@@ -100,6 +100,7 @@ subdir('src/limits')
 subdir('src/backend')
 subdir('src/supervisor')
 subdir('src/doctor')
+subdir('src/gateway')
 subdir('src/cli')
 subdir('src/init')
 
@@ -108,7 +109,7 @@ executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [supervisor, doctor],
+  dependencies: [supervisor, doctor, gateway],
   install: true,
 )
 

@@ -31,25 +31,27 @@ static int read_flag(const Syntax *syntax, int argc, char **argv, int *at, Error
         return unknown_flag(syntax, name, err);
     if (flag->on && equals)
         return error_set(err, EINVAL, "%s takes no value", name);
+    if (!flag->on && !equals && (*at + 1 == argc || text_starts_with(argv[*at + 1], "--")))
+        return error_set(err, EINVAL, "%s needs a value", name);
     if (flag->on)
         *flag->on = true;
-    else if (equals)
-        *flag->value = equals + 1;
-    else if (*at + 1 < argc && !text_starts_with(argv[*at + 1], "--"))
-        *flag->value = argv[++*at];
+    else if (flag->values)
+        strlist_add(flag->values, equals ? equals + 1 : argv[++*at]);
     else
-        return error_set(err, EINVAL, "%s needs a value", name);
+        *flag->value = equals ? equals + 1 : argv[++*at];
     return 0;
 }
 
-static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
+static int read_all(const Syntax *syntax, int argc, char **argv, StrList *operands, Error *err)
 {
     bool flags_ended = false;
 
     for (int at = 0; at < argc; at++) {
         const char *word = argv[at];
 
-        if (flags_ended || word[0] != '-') {
+        if ((flags_ended || word[0] != '-') && operands) {
+            strlist_add(operands, word);
+        } else if (flags_ended || word[0] != '-') {
             if (!syntax->operand || *syntax->operand)
                 return error_set(err, EINVAL, "unexpected argument '%s'", word);
             *syntax->operand = word;
@@ -67,9 +69,14 @@ static int read_all(const Syntax *syntax, int argc, char **argv, Error *err)
 
 bool arguments_read(const Syntax *syntax, int argc, char **argv)
 {
+    return arguments_read_many(syntax, argc, argv, NULL);
+}
+
+bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *operands)
+{
     Error err;
 
-    if (read_all(syntax, argc, argv, &err) == 0)
+    if (read_all(syntax, argc, argv, operands, &err) == 0)
         return true;
     if (!err.mend[0])
         error_add_mend(&err, "see 'mcpcage %s --help'", syntax->command);

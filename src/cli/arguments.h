@@ -4,12 +4,14 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
 
-/* A flag, and where it goes: either `on` for a switch, or `value`. */
+/* A flag, and where it goes: `on` for a switch, `value`, or `values` if it may be repeated. */
 typedef struct {
     const char *name;
     bool *on;
     const char **value;
+    StrList *values;
 } Flag;
 
 typedef struct {
@@ -21,6 +23,9 @@ typedef struct {
 
 /* Returns false for wrong usage, having said what is wrong. */
 bool arguments_read(const Syntax *syntax, int argc, char **argv);
+
+/* The same for a command that takes any number of operands. */
+bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *operands);
 
 /* The exit status of a command whose work gave `result`. Prints the error, if there was one. */
 int command_status(int result, const Error *err);

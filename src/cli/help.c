@@ -84,6 +84,36 @@ static const CommandHelp commands[] = {
                    "With a NAME, prints that profile's file.\n",
     },
     {
+        .name = "serve",
+        .summary = "serve the config file's servers over Streamable HTTP",
+        .usage = "mcpcage serve [OPTIONS] [NAME...]",
+        .details =
+            "Serves each server of the config file, or the named ones, at /mcp/NAME. Each\n"
+            "session gets a sandbox of its own. SIGHUP reloads the file, and SIGTERM drains.\n\n"
+            "  --listen HOST:PORT     where to listen (default: 127.0.0.1:3100)\n"
+            "  --token-file FILE      the bearer token (default: MCPCAGE_TOKEN, or else one\n"
+            "                         that is made and kept in the store)\n"
+            "  --no-auth              ask for no token\n"
+            "  --accept-host NAME     a name that clients may use for this host\n"
+            "  --accept-origin URL    a web origin whose pages may call\n"
+            "  --sessions-only        refuse stateless requests, which share a sandbox\n"
+            "  --max-sessions N       (default: 256)\n"
+            "  --max-connections N    (default: 1024)\n"
+            "  --max-body SIZE        of a request (default: 4M)\n"
+            "  --max-reply SIZE       of a server's message (default: 16M)\n"
+            "  --idle-timeout TIME    ends an unused session (default: 10m)\n"
+            "  --client-timeout TIME  drops a slow client (default: 30s)\n"
+            "  --drain-timeout TIME   for running requests to finish (default: 8s)\n"
+            "  --config FILE, --store PATH, --verbose   as for 'run'\n",
+    },
+    {
+        .name = "health",
+        .summary = "ask a gateway whether it is well",
+        .usage = "mcpcage health [URL]",
+        .details = "Exits with 0 if URL answers 200 within 5 seconds, and else with 1.\n"
+                   "The default is http://127.0.0.1:3100/health.\n",
+    },
+    {
         .name = "ps",
         .summary = "list the running servers, and their use of each limit",
         .usage = "mcpcage ps [OPTIONS]",

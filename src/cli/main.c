@@ -20,6 +20,8 @@ static const Command COMMANDS[] = {
     {"doctor", command_doctor},
     {"selftest", command_selftest},
     {"profiles", command_profiles},
+    {"serve", command_serve},
+    {"health", command_health},
     {"ps", command_ps},
     {"stop", command_stop},
     {"logs", command_logs},

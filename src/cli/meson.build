@@ -11,6 +11,7 @@ cli_sources = files(
   'profiles.c',
   'ps.c',
   'run.c',
+  'serve.c',
   'stop.c',
   'store_view.c',
   'tools.c',

@@ -133,7 +133,7 @@ static bool parse_request_line(Span line, HttpRequest *request)
            parse_target(target, request);
 }
 
-static bool cut_header(Span *rest, Span *ret_name, Span *ret_value)
+bool http_header_cut(Span *rest, Span *ret_name, Span *ret_value)
 {
     Span line;
 
@@ -161,7 +161,7 @@ static bool parse_headers(Span rest, HttpRequest *request)
         Span value;
         bool is_valid = true;
 
-        if (!cut_header(&rest, &name, &value))
+        if (!http_header_cut(&rest, &name, &value))
             return false;
         if (span_is(name, "Host")) {
             hosts++;
@@ -212,7 +212,7 @@ bool http_is_trailer(Span line)
     Span name;
     Span value;
 
-    return cut_header(&line, &name, &value) && !span_is(name, "Host");
+    return http_header_cut(&line, &name, &value) && !span_is(name, "Host");
 }
 
 static char *headers_without(Span rest, const char *const *unwanted)
@@ -222,7 +222,7 @@ static char *headers_without(Span rest, const char *const *unwanted)
     Span name;
     Span value;
 
-    while (cut_header(&rest, &name, &value)) {
+    while (http_header_cut(&rest, &name, &value)) {
         size_t line_length = (size_t)(rest.text - name.text);
         const char *const *match = unwanted;
 

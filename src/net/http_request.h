@@ -29,6 +29,9 @@ bool span_is(Span span, const char *text); /* In any case. */
 /* `head` ends with the empty line. The result points into it. */
 bool http_request_parse(Span head, HttpRequest *ret);
 
+/* Takes the first header off the front of `rest`. The value is without the blanks around it. */
+bool http_header_cut(Span *rest, Span *ret_name, Span *ret_value);
+
 /* `line` ends with CRLF. */
 bool http_chunk_size_parse(Span line, uint64_t *ret);
 bool http_is_trailer(Span line);

@@ -10,6 +10,7 @@
 #include "policy/merge.h"
 #include "policy/name.h"
 #include "policy/places.h"
+#include "policy/snapshot.h"
 #include "policy/spelling.h"
 
 /* Everything that a policy is made from. */
@@ -49,6 +50,8 @@ static int read_config(Sources *sources, const char *flag, Error *err)
 {
     AUTO_FREE char *path = NULL;
 
+    if (snapshot_read_adopted(&sources->config))
+        return 0;
     if (places_find_config(&sources->places, flag, &path, err) < 0)
         return -1;
     if (path)

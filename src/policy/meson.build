@@ -30,6 +30,7 @@ policy = declare_dependency(
     'reference.c',
     'runner.c',
     'spec.c',
+    'snapshot.c',
     'spelling.c',
     'variables.c',
     shipped_profiles,

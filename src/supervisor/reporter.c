@@ -39,6 +39,13 @@ struct Reporter {
     uint64_t overflow; /* Denials for which there was no tally left. */
 };
 
+static const Notifier *observed_by;
+
+void reporter_observe(const Notifier *observer)
+{
+    observed_by = observer;
+}
+
 static char *tame(const char *text)
 {
     AUTO_FREE char *start = xstrndup(text, TEXT_MAX_BYTES);
@@ -162,6 +169,8 @@ static void receive(void *context, const Notice *notice)
 
     if (notice->level == NOTICE_STEP && !reporter->verbose)
         return;
+    if (observed_by && notice->level != NOTICE_STEP)
+        notify(observed_by, notice);
     if (reporter->tally_count && clock_now_ms() - reporter->period_start_ms >= PERIOD_MS)
         reporter_flush(reporter);
     if (notice->level != NOTICE_DENIAL || tally_denial(reporter, notice))
@@ -201,9 +210,7 @@ void reporter_set_sink(Reporter *reporter, ReporterSink *sink, void *context)
 
 void reporter_error(Reporter *reporter, const char *event, const Error *err)
 {
-    emit(reporter,
-         &(Notice){
-             .level = NOTICE_WARNING, .event = event, .message = err->message, .mend = err->mend});
+    receive(reporter, &(Notice){NOTICE_WARNING, event, err->message, err->mend, NULL});
 }
 
 void reporter_free(Reporter *reporter)

@@ -15,6 +15,10 @@ typedef void ReporterSink(void *context, const char *text, size_t length);
 
 Reporter *reporter_new(const char *name, bool verbose);
 
+/* Shows `observer` all but the steps that any reporter of this process gets, before floods are
+ * counted. It must last as long as the process. */
+void reporter_observe(const Notifier *observer);
+
 /* Valid until reporter_free. */
 const Notifier *reporter_notifier(Reporter *reporter);
 

@@ -1,0 +1,180 @@
+/* The servers of the config file: loading them, loading them anew, and backing off. */
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "gateway/state.h"
+
+enum {
+    CRASHES_BEFORE_BACKOFF = 3,
+    FIRST_BACKOFF_MS = 1000,
+    LAST_BACKOFF_MS = 60000,
+    CRASHES_FORGOTTEN_MS = 5 * LAST_BACKOFF_MS,
+};
+
+static uint64_t backoff_ms(const Service *service)
+{
+    if (service->crashes_in_a_row < CRASHES_BEFORE_BACKOFF)
+        return 0;
+
+    unsigned doublings = MIN(service->crashes_in_a_row - CRASHES_BEFORE_BACKOFF, 16);
+
+    return MIN((uint64_t)FIRST_BACKOFF_MS << doublings, LAST_BACKOFF_MS);
+}
+
+void service_note_crash(Service *service, const char *cause, bool was_early)
+{
+    uint64_t since_last = clock_now_ms() - service->last_crash_ms;
+
+    service->tallies.crashes++;
+    /* Sandboxes that go down together are one failure, as far as the wait is concerned. */
+    if (!was_early || since_last < backoff_ms(service))
+        return;
+    if (since_last > CRASHES_FORGOTTEN_MS)
+        service->crashes_in_a_row = 0;
+    service->crashes_in_a_row++;
+    service->last_crash_ms = clock_now_ms();
+    free(service->last_crash);
+    service->last_crash = xstrdup(cause);
+}
+
+bool service_may_start(const Service *service, Refusal *refusal)
+{
+    uint64_t now = clock_now_ms();
+    uint64_t until = service->last_crash_ms + backoff_ms(service);
+
+    if (service->gateway->is_draining)
+        return decline(refusal, 503, RPC_UNAVAILABLE, "the gateway is shutting down");
+    if (now >= until)
+        return true;
+
+    unsigned seconds = (unsigned)howmany(until - now, 1000);
+
+    decline(refusal, 503, RPC_SERVER_FAILED,
+            "'%s' has failed %u times in a row, and may start again in %us; the last time: %s",
+            service->recipe.name, service->crashes_in_a_row, seconds, service->last_crash);
+    refusal->retry_seconds = seconds;
+    return false;
+}
+
+static Service *find_any(Gateway *gateway, const char *name)
+{
+    Service *service;
+
+    TAILQ_FOREACH(service, &gateway->services, link)
+    if (text_equal(service->recipe.name, name))
+        return service;
+    return NULL;
+}
+
+Service *services_find(Gateway *gateway, const char *name)
+{
+    Service *service;
+    Service *found = NULL;
+
+    TAILQ_FOREACH(service, &gateway->services, link)
+    {
+        if (service->is_removed || (name && !text_equal(service->recipe.name, name)))
+            continue;
+        if (found)
+            return NULL;
+        found = service;
+    }
+    return found;
+}
+
+static void retire_instances(Service *service, const char *why)
+{
+    Instance *instance;
+
+    console_say(service->gateway->console, "%s: %s", service->recipe.name, why);
+    TAILQ_FOREACH(instance, &service->gateway->instances, link)
+    if (instance->service == service)
+        instance_retire(instance, why);
+    (void)json_object_clear(service->mirrored);
+}
+
+static void take_recipe(Gateway *gateway, Recipe *recipe)
+{
+    Service *service = find_any(gateway, recipe->name);
+
+    if (!service) {
+        service = xcalloc(1, sizeof *service);
+        service->gateway = gateway;
+        service->mirrored = json_new_object();
+        TAILQ_INSERT_TAIL(&gateway->services, service, link);
+    } else if (!snapshot_means_the_same(&service->recipe.snapshot, &recipe->snapshot)) {
+        retire_instances(service, "the server's entry in the config file has changed");
+    }
+    recipe_clear(&service->recipe);
+    service->recipe = *recipe;
+    *recipe = (Recipe){0};
+    service->is_removed = false;
+    /* Whoever reloads may have mended what was wrong, in the file or beside it. */
+    service->crashes_in_a_row = 0;
+    service->needs_session_until_ms = 0;
+}
+
+static bool has_recipe(const Recipes *recipes, const char *name)
+{
+    for (size_t i = 0; i < recipes->count; i++)
+        if (text_equal(recipes->items[i].name, name))
+            return true;
+    return false;
+}
+
+int services_load(Gateway *gateway, Error *err)
+{
+    const GatewaySettings *settings = gateway->settings;
+    __attribute__((cleanup(recipes_clear))) Recipes recipes = {0};
+    Service *service;
+
+    if (recipes_load(settings, &recipes, err) < 0)
+        return -1;
+
+    const char *store = recipes.items[0].store;
+
+    if (!settings->no_auth &&
+        bearer_load(settings, store, gateway->console, &gateway->access.bearer, err) < 0)
+        return -1;
+    free(gateway->store);
+    gateway->store = xstrdup(store);
+    TAILQ_FOREACH(service, &gateway->services, link)
+    {
+        if (service->is_removed || has_recipe(&recipes, service->recipe.name))
+            continue;
+        service->is_removed = true;
+        retire_instances(service, "the server was removed from the config file");
+    }
+    for (size_t i = 0; i < recipes.count; i++)
+        take_recipe(gateway, &recipes.items[i]);
+    services_prune(gateway);
+    return 0;
+}
+
+static bool has_instance(const Service *service)
+{
+    const Instance *instance;
+
+    TAILQ_FOREACH(instance, &service->gateway->instances, link)
+    if (instance->service == service)
+        return true;
+    return false;
+}
+
+void services_prune(Gateway *gateway)
+{
+    for (Service *service = TAILQ_FIRST(&gateway->services), *next; service; service = next) {
+        next = TAILQ_NEXT(service, link);
+        if (!service->is_removed || has_instance(service))
+            continue;
+        TAILQ_REMOVE(&gateway->services, service, link);
+        recipe_clear(&service->recipe);
+        free(service->last_crash);
+        free(service->needs_session_why);
+        json_decref(service->mirrored);
+        free(service);
+    }
+}
