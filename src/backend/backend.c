@@ -4,6 +4,9 @@
 
 static const Backend *const BACKENDS[ISOLATION_COUNT] = {
     [ISOLATION_BUBBLEWRAP] = &BUBBLEWRAP_BACKEND,
+    [ISOLATION_FIREJAIL] = &FIREJAIL_BACKEND,
+    [ISOLATION_LANDLOCK] = &LANDLOCK_BACKEND,
+    [ISOLATION_NONE] = &UNCONFINED_BACKEND,
 };
 
 int backend_check(const Plan *plan, Error *err)

@@ -19,6 +19,9 @@ typedef struct {
 } Backend;
 
 extern const Backend BUBBLEWRAP_BACKEND;
+extern const Backend FIREJAIL_BACKEND;
+extern const Backend LANDLOCK_BACKEND;
+extern const Backend UNCONFINED_BACKEND;
 
 /* Each uses the back end that the plan was made for. */
 int backend_check(const Plan *plan, Error *err);

@@ -2,10 +2,12 @@
 
 #include "backend/backend.h"
 #include "backend/bubblewrap_args.h"
+#include "backend/tool_probe.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "plan/remedy.h"
 
 static bool setting_is(const char *path, const char *value)
 {
@@ -20,7 +22,7 @@ static int check(const Plan *plan, Error *err)
     if (setting_is("/proc/sys/user/max_user_namespaces", "0\n")) {
         error_set(err, EPERM,
                   "this host has user namespaces switched off, and bubblewrap needs them");
-        return error_mend(err, "run 'sudo sysctl user.max_user_namespaces=15000'");
+        return remedy_namespaces(err, NULL, err->message);
     }
     (void)plan; /* bubblewrap can enforce every plan. */
     return 0;
@@ -37,10 +39,10 @@ static int exec_bwrap(void *context, int control, Error *err)
 
     /* By descriptor, which saves a mount. The server gets no way to the file: init closes this, and
      * being non-dumpable keeps /proc/1/exe shut. */
-    AUTO_CLOSE int init = open_no_links(AT_FDCWD, stage->plan->init, O_PATH, 0);
+    AUTO_CLOSE int init = -1;
 
-    if (init < 0 || fcntl(init, F_SETFD, 0) < 0)
-        return error_errno(err, "cannot open %s", stage->plan->init);
+    if (sandbox_open_init(stage->plan, &init, err) < 0)
+        return -1;
     if (stage_begin(stage, err) < 0 || bubblewrap_args(stage, &options, err) < 0)
         return -1;
 
@@ -62,33 +64,25 @@ static int exec_bwrap(void *context, int control, Error *err)
 
 static int diagnose(Error *err)
 {
-    static const struct {
-        const char *symptom;
-        const char *mend;
-    } known[] = {
-        {"uid map", NULL},
-        {"RTM_NEWADDR", NULL},
-        {"Permission denied", "the server's user must be able to enter each granted folder; root "
-                              "can choose that user with --user"},
-        {"mount proc", "parts of /proc are masked here, as in a container: start it with "
-                       "--security-opt systempaths=unconfined"},
-        {"namespace", "allow user namespaces: 'sudo sysctl kernel.unprivileged_userns_clone=1', or "
-                      "in a container, seccomp and AppArmor profiles that allow them"},
-    };
-    static const char apparmor[] =
-        "AppArmor keeps bwrap from using user namespaces: install its profile with 'sudo apt "
-        "install apparmor-profiles && sudo cp "
-        "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo "
-        "apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict'";
-
-    error_mend(err, "check that bwrap is the real bubblewrap, and that 'bwrap --unshare-all "
-                    "--ro-bind / / true' works");
-    for (size_t i = ARRAY_LEN(known); i-- > 0;)
-        if (strstr(err->message, known[i].symptom))
-            error_mend(err, "%s", known[i].mend ?: apparmor);
+    if (strstr(err->message, "Permission denied"))
+        error_mend(err, "the server's user must be able to enter each granted folder; root can "
+                        "choose that user with --user");
+    else
+        error_mend(err, "check that bwrap is the real bubblewrap, and that 'bwrap --unshare-all "
+                        "--ro-bind / / true' works");
     if (strstr(err->message, "No such file"))
         err->code = ESTALE;
-    return -1;
+    return remedy_namespaces(err, NULL, err->message);
+}
+
+static int probe(const Plan *plan, Error *err)
+{
+    AUTO_STRLIST StrList argv = {0};
+
+    strlist_split(&argv, "bwrap --unshare-user --unshare-pid --ro-bind / / --proc /proc", " ");
+    if (plan->policy->network.mode != NETWORK_FULL)
+        strlist_add(&argv, "--unshare-net");
+    return tool_probe(plan, &argv, err) < 0 ? diagnose(err) : 0;
 }
 
 static int start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *err)
@@ -111,4 +105,4 @@ static int start(const Plan *plan, const Launch *launch, Sandbox *ret, Error *er
     return err->code == ECHILD ? diagnose(err) : -1;
 }
 
-const Backend BUBBLEWRAP_BACKEND = {.check = check, .start = start};
+const Backend BUBBLEWRAP_BACKEND = {.check = check, .probe = probe, .start = start};

@@ -1,6 +1,7 @@
 #include "backend/instructions.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -56,8 +57,49 @@ static InitExpected expectation_of(const Plan *plan, const Mount *mount)
     return expected;
 }
 
+static bool is_on_writable_mount(const char *path)
+{
+    struct statvfs status;
+
+    return statvfs(path, &status) == 0 && !(status.f_flag & ST_RDONLY);
+}
+
+/* In the host's own tree, a mount stands for the rights on its path. */
+static InitExpected rights_of(const Plan *plan, const Mount *mount)
+{
+    InitExpected rule = {.device = mount->device, .inode = mount->inode, .flags = ALLOW_READ};
+    bool is_jailed = plan->isolation == ISOLATION_FIREJAIL;
+
+    if (mount->kind == MOUNT_MASK)
+        return (InitExpected){.flags = mount->is_listed ? ALLOW_LISTING : 0};
+    rule.flags |= mount->writable ? ALLOW_WRITE : 0;
+    rule.flags |= mount->opens_sockets ? ALLOW_SOCKETS : 0;
+    rule.flags |= mount->kind == MOUNT_DEV ? ALLOW_DEVICES : 0;
+    rule.flags |= mount->kind == MOUNT_BIND ? 0 : EXPECT_OTHER;
+    if (is_jailed && mount->writable && is_on_writable_mount(mount->target))
+        rule.flags |= EXPECT_WRITABLE;
+    /* firejail puts files of its own in /etc, and hides some of what is in / and the home folder.
+     */
+    if (is_jailed && (mount->role == ROLE_SYSTEM || mount->is_implied)) {
+        rule.inode = mount->role == ROLE_SYSTEM ? 0 : rule.inode;
+        rule.flags |= MAY_BE_ABSENT;
+    }
+    return rule;
+}
+
+static void list_rights(const Plan *plan, Expectations *all)
+{
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        if (plan->mounts.items[i].kind != MOUNT_LINK)
+            expect(all, plan->mounts.items[i].target, rights_of(plan, &plan->mounts.items[i]));
+}
+
 static void list_expectations(const Plan *plan, Expectations *all)
 {
+    if (!plan_has_own_tree(plan)) {
+        list_rights(plan, all);
+        return;
+    }
     expect(all, "/", (InitExpected){.flags = EXPECT_READ_ONLY});
     expect(all, "/etc", (InitExpected){.flags = ALLOW_READ});
     for (size_t i = 0; i < plan->mounts.count; i++) {
@@ -73,12 +115,38 @@ static void list_expectations(const Plan *plan, Expectations *all)
     }
 }
 
+static SandboxKind kind_of(const Plan *plan)
+{
+    if (plan_has_own_tree(plan))
+        return SANDBOX_MOUNTED;
+    if (plan->isolation == ISOLATION_NONE)
+        return SANDBOX_OPEN;
+    return plan->isolation == ISOLATION_FIREJAIL ? SANDBOX_JAILED : SANDBOX_LANDLOCKED;
+}
+
+static bool has_own_namespace(const Plan *plan, const char *name)
+{
+    static const char *const of_firejail[] = {"mnt", "pid", "ipc", "uts", "net", NULL};
+
+    if (text_equal(name, "net") && plan->policy->network.mode == NETWORK_FULL)
+        return false;
+    return plan_has_own_tree(plan) ||
+           (plan->isolation == ISOLATION_FIREJAIL && text_is_one_of(name, of_firejail));
+}
+
 static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
 {
     static const char *const names[] = INIT_NAMESPACES;
     const Policy *policy = plan->policy;
 
     settings->version = INIT_PROTOCOL_VERSION;
+    settings->kind = kind_of(plan);
+    settings->forbids_network =
+        settings->kind == SANDBOX_LANDLOCKED && policy->network.mode != NETWORK_FULL;
+    settings->most_tasks = policy->limits.pids == UNLIMITED ? UNLIMITED : 2 * policy->limits.pids;
+    if (settings->kind == SANDBOX_LANDLOCKED &&
+        !text_format(settings->shm, sizeof settings->shm, "%s/" SCRATCH_SHM, plan->scratch))
+        return error_set(err, ENAMETOOLONG, "the path of the store is too long");
     settings->open_files = policy->limits.open_files;
     settings->nice = policy->limits.nice;
     settings->landlock_abi = plan->landlock_abi;
@@ -90,7 +158,7 @@ static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
         AUTO_FREE char *path = xasprintf("/proc/self/ns/%s", names[i]);
         struct stat own;
 
-        if (text_equal(names[i], "net") && policy->network.mode == NETWORK_FULL)
+        if (!has_own_namespace(plan, names[i]))
             continue;
         if (stat(path, &own) < 0)
             return error_errno(err, "this kernel has no %s namespaces: %s", names[i], path);

@@ -178,7 +178,7 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
     News first;
     int ends[2];
 
-    for (size_t i = 0; i < plan->mounts.count; i++)
+    for (size_t i = 0; plan_has_own_tree(plan) && i < plan->mounts.count; i++)
         if (is_kept(&plan->mounts, &plan->mounts.items[i]))
             *LIST_APPEND(&guards) = (Guard){.mount = &plan->mounts.items[i], .index = i};
 

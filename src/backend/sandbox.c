@@ -13,6 +13,7 @@
 #include "backend/instructions.h"
 #include "base/cleanup.h"
 #include "base/exit_code.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -91,7 +92,7 @@ static int receive_report(const Sandbox *sandbox, InitReport *report, Attachment
     return size == sizeof *report;
 }
 
-static int quote_diagnostics(int diagnostics, Error *err)
+int sandbox_quote(int diagnostics, Error *err)
 {
     struct pollfd readable = {.fd = diagnostics, .events = POLLIN};
     char text[sizeof err->message / 2] = "";
@@ -120,7 +121,7 @@ static int await_ready(Sandbox *sandbox, int diagnostics, Error *err)
         return -1;
     }
     sandbox_end(sandbox); /* So that all it had to say is in the pipe. */
-    return quote_diagnostics(diagnostics, err);
+    return sandbox_quote(diagnostics, err);
 }
 
 int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void *context,
@@ -166,6 +167,16 @@ int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void
         return -1;
     *ret = sandbox;
     sandbox = SANDBOX_NONE;
+    return 0;
+}
+
+int sandbox_open_init(const Plan *plan, int *ret_fd, Error *err)
+{
+    AUTO_CLOSE int init = open_no_links(AT_FDCWD, plan->init, O_PATH, 0);
+
+    if (init < 0 || fcntl(init, F_SETFD, 0) < 0)
+        return error_errno(err, "cannot open %s", plan->init);
+    *ret_fd = take_fd(&init);
     return 0;
 }
 
@@ -216,8 +227,9 @@ void sandbox_end(Sandbox *sandbox)
 {
     close_fd(&sandbox->control);
     attachments_close(&sandbox->view);
-    /* The monitor exits once init has, and init once the kernel has emptied its namespace. */
+    /* The monitor exits once init has, and init once its tree is gone. */
     if (sandbox->monitor)
         process_reap(sandbox->monitor, END_TIMEOUT_MS);
     sandbox->monitor = 0;
+    temp_folders_remove(&sandbox->temp);
 }

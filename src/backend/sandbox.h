@@ -1,6 +1,7 @@
 /* A sandbox from outside: starting the back end's process, and talking to mcpcage-init. */
 #pragma once
 
+#include "backend/temp_folders.h"
 #include "base/fdpass.h"
 #include "base/init_protocol.h"
 #include "base/notice.h"
@@ -21,6 +22,7 @@ typedef struct {
     pid_t init;
     int control;
     Attachments view; /* Indexed by READY_FD_*. */
+    TempFolders temp;
 } Sandbox;
 
 #define SANDBOX_NONE ((Sandbox){.control = -1})
@@ -33,6 +35,12 @@ typedef int (*SandboxExec)(void *context, int control, Error *err);
  * init said anything, the error's code is ECHILD, and its message is what the program printed. */
 int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void *context,
                   Sandbox *ret, Error *err);
+
+/* Opens mcpcage-init so that it can be executed by a descriptor that is inherited. */
+int sandbox_open_init(const Plan *plan, int *ret_fd, Error *err);
+
+/* Makes an error, with the code ECHILD, of what a program has printed to a pipe. Gives -1. */
+int sandbox_quote(int diagnostics, Error *err);
 
 /* Has init start the server. On failure, `ret_status` is what `run` exits with. */
 void sandbox_go(const Sandbox *sandbox);

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/remedy.h"
 
 static int enter_user_namespace(Error *err)
 {
@@ -33,9 +34,10 @@ static int enter_namespace(const Plan *plan, Error *err)
             error_errno(err, "--user needs a mount namespace, and making one failed");
             return error_mend(err, "give mcpcage CAP_SYS_ADMIN, or start it as that user");
         }
-        if (enter_user_namespace(err) < 0)
-            return error_mend(err, "allow user namespaces; in a container, its seccomp and "
-                                   "AppArmor profiles must allow them too");
+        if (enter_user_namespace(err) < 0) {
+            error_mend(err, "allow user namespaces");
+            return remedy_namespaces(err, NULL, err->message);
+        }
     }
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return error_errno(err, "cannot keep mounts from reaching the host");

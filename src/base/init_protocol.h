@@ -8,7 +8,7 @@
  *   SIGNAL_*                       ->
  *                                  <-     EXITED
  *
- * Init exits when the socket closes, and as it is PID 1 the kernel then kills the whole tree.
+ * Init exits when the socket closes, and the whole tree dies with it; see init/family.h.
  * Both programs come from one build, which INIT_PROTOCOL_VERSION and the sizes confirm. */
 #pragma once
 
@@ -19,7 +19,7 @@
 #include "base/error.h"
 
 enum {
-    INIT_PROTOCOL_VERSION = 1
+    INIT_PROTOCOL_VERSION = 2
 };
 enum {
     SANDBOX_ID = 1000
@@ -57,13 +57,27 @@ enum {
     INIT_NAMESPACE_COUNT = 7
 };
 
+/* With this argument, init only prints which PID namespace it is in. */
+#define INIT_TELL_NAMESPACE "--namespace"
+
+typedef enum {
+    SANDBOX_MOUNTED,    /* A file tree of its own, with init as PID 1. */
+    SANDBOX_JAILED,     /* firejail's namespaces, around the host's file tree. */
+    SANDBOX_LANDLOCKED, /* No namespace at all. */
+    SANDBOX_OPEN,       /* No confinement at all. */
+} SandboxKind;
+
 typedef struct {
     uint32_t version;
+    SandboxKind kind;
     uint64_t host_namespaces[INIT_NAMESPACE_COUNT]; /* Inodes to differ from; 0 for a shared one. */
     uint64_t open_files;
     int nice;
     int landlock_abi;
-    bool owns_devices; /* The server is the host's root, so /dev's nodes must be read-only. */
+    bool owns_devices;    /* The server is the host's root, so /dev's nodes must be read-only. */
+    bool forbids_network; /* There is no namespace to do that. */
+    uint64_t most_tasks;  /* Where init traces them, it stops a tree that has more. */
+    char shm[PATH_MAX];   /* What stands in for /dev/shm; may be empty. */
     char executable[PATH_MAX];
     char cwd[PATH_MAX];
 } InitSettings;
@@ -75,6 +89,9 @@ typedef enum {
     ALLOW_WRITE = 1 << 3,
     ALLOW_DEVICES = 1 << 4,
     ALLOW_SOCKETS = 1 << 5,
+    ALLOW_LISTING = 1 << 6, /* Of this folder alone. */
+    EXPECT_WRITABLE = 1 << 7,
+    MAY_BE_ABSENT = 1 << 8,
 } InitPathFlags;
 
 typedef struct {

@@ -8,6 +8,7 @@ base_libc_sources = files(
   'mount.c',
   'path.c',
   'process.c',
+  'process_tree.c',
   'strlist.c',
   'text.c',
 )
@@ -20,6 +21,7 @@ base = declare_dependency(
     'json.c',
     'notice.c',
     'path_record.c',
+    'remove.c',
     'terminal.c',
     'units.c',
     'user_file.c',

@@ -1,4 +1,4 @@
-/* mcpcage-init: the sandbox's PID 1. base/init_protocol.h tells its story. */
+/* mcpcage-init: the parent of all that runs in a sandbox. base/init_protocol.h tells its story. */
 #pragma once
 
 #include <sys/types.h>
@@ -25,6 +25,3 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err);
 
 int landlock_begin(int abi, int *ret_ruleset, Error *err);
 int landlock_allow(int ruleset, int abi, int fd, uint64_t path_flags, Error *err);
-
-/* Starts the server, under `ruleset` unless that is -1. On failure, fills in a FAILED report. */
-int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure);

@@ -4,14 +4,28 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "base/fdpass.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "init/fusermount.h"
-#include "init/init.h"
+#include "init/server.h"
+
+typedef struct {
+    int control;
+    int children; /* Readable when one has ended or stopped. */
+    int leash;    /* To a server that waits to be released, or -1. */
+    Job job;
+    Family family;
+    Mediator mediator; /* Only its ruleset is used where nothing is mediated. */
+} Init;
+
+static bool mediates(const Job *job)
+{
+    return job->settings.kind == SANDBOX_JAILED || job->settings.kind == SANDBOX_LANDLOCKED;
+}
 
 /* Where the supervisor has gone there is nobody to tell, and exiting is right anyway. */
 static int report(int control, const InitReport *message)
@@ -19,11 +33,16 @@ static int report(int control, const InitReport *message)
     return fdpass_send(control, message, sizeof *message, NULL, 0);
 }
 
-static int verify_sandbox(const Job *job, int *ruleset, Error *err)
+static int verify_sandbox(const Job *job, Mediator *mediator, Error *err)
 {
     int abi = job->settings.landlock_abi;
+    int *ruleset = &mediator->ruleset;
 
-    if (verify_process(job, err) < 0 || (abi && landlock_begin(abi, ruleset, err) < 0))
+    if (verify_process(job, err) < 0)
+        return -1;
+    if (job->settings.kind != SANDBOX_MOUNTED)
+        return mediates(job) ? access_set_up(job, &mediator->access, ruleset, err) : 0;
+    if (abi && landlock_begin(abi, ruleset, err) < 0)
         return -1;
     for (size_t i = 0; i < job->paths.count; i++) {
         AUTO_CLOSE int fd = -1;
@@ -36,7 +55,7 @@ static int verify_sandbox(const Job *job, int *ruleset, Error *err)
     return 0;
 }
 
-static int report_ready(int control, Error *err)
+static int report_ready(int control, bool is_mounted, Error *err)
 {
     static const char *const paths[] = {
         [READY_FD_PROC] = "/proc",
@@ -52,13 +71,15 @@ static int report_ready(int control, Error *err)
 
     for (; view.count < READY_FD_COUNT; view.count++) {
         view.fds[view.count] = open(paths[view.count], O_RDONLY | O_CLOEXEC);
-        if (view.fds[view.count] < 0 && errno == ENOENT && view.count >= READY_FD_SYSV_SHM)
+        if (view.fds[view.count] < 0 &&
+            (!is_mounted || (errno == ENOENT && view.count >= READY_FD_SYSV_SHM)))
             view.fds[view.count] = open("/dev/null", O_RDONLY | O_CLOEXEC);
         if (view.fds[view.count] < 0)
             return error_errno(err, "cannot open %s", paths[view.count]);
     }
-    /* The server has our uid. This keeps it out of our memory and our descriptors. */
-    if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ||
+    /* The server has our uid. This keeps it out of our memory and our descriptors.
+     * Elsewhere Landlock does, and the supervisor must find us in the host's /proc. */
+    if ((is_mounted && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) ||
         fdpass_send(control, &ready, sizeof ready, view.fds, view.count) < 0)
         return error_errno(err, "cannot report to the supervisor");
     return 0;
@@ -75,18 +96,28 @@ static int watch_children(int *ret_fd, Error *err)
     return *ret_fd < 0 ? error_errno(err, "cannot watch for SIGCHLD") : 0;
 }
 
-static int prepare(int control, Job *job, int *ruleset, int *children, Error *err)
+static int prepare(Init *init, InitReport *failure)
 {
-    if (close_fds_except(control) < 0 || fcntl(control, F_SETFD, FD_CLOEXEC) < 0)
+    const InitSettings *settings = &init->job.settings;
+    Error *err = &failure->error;
+
+    if (close_fds_except(init->control) < 0 || fcntl(init->control, F_SETFD, FD_CLOEXEC) < 0)
         return error_errno(err, "cannot close inherited descriptors");
     (void)prctl(PR_SET_NAME, "mcpcage-init", 0, 0, 0); /* Instead of a descriptor's number. */
-    if (job_receive(control, job, err) < 0)
+    if (job_receive(init->control, &init->job, err) < 0)
         return -1;
-    if (verify_sandbox(job, ruleset, err) < 0) {
-        error_wrap(err, "the sandbox failed its check from inside, so the server was not started");
+    if (verify_sandbox(&init->job, &init->mediator, err) < 0) {
+        error_wrap(err, "the sandbox failed its check from inside");
+        if (settings->kind != SANDBOX_MOUNTED)
+            return error_mend(err, "the server's user must be able to reach each granted path");
         return error_mend(err, "try again; if it stays, check that bwrap is the real bubblewrap");
     }
-    return watch_children(children, err) < 0 ? -1 : report_ready(control, err);
+    if (watch_children(&init->children, err) < 0 || family_begin(&init->family, settings, err) < 0)
+        return -1;
+    if (mediates(&init->job) &&
+        server_prepare(&init->job, &init->mediator, &init->leash, failure) < 0)
+        return -1;
+    return report_ready(init->control, settings->kind == SANDBOX_MOUNTED, err);
 }
 
 static bool receive_order(int control, InitOrder *order)
@@ -94,77 +125,102 @@ static bool receive_order(int control, InitOrder *order)
     return TEMP_FAILURE_RETRY(read(control, order, sizeof *order)) == sizeof *order;
 }
 
-static void pass_signal(const InitOrder *order, pid_t server)
+static void pass_signal(const InitOrder *order, Family *family)
 {
-    pid_t whom = order->kind == INIT_SIGNAL_TREE    ? -1
-                 : order->kind == INIT_SIGNAL_GROUP ? -server
-                                                    : server;
-
-    (void)kill(whom, order->signal); /* It fails only where they are all dead. */
+    /* These fail only where they are all dead. */
+    if (order->kind == INIT_SIGNAL_TREE)
+        (void)family_signal(family, 0, 0, order->signal);
+    else
+        (void)kill(order->kind == INIT_SIGNAL_GROUP ? -family->server : family->server,
+                   order->signal);
 }
 
-/* Returns whether the server is among those reaped. */
-static bool reap(int children, pid_t server, int *ret_status)
+static int serve(Init *init)
 {
-    struct signalfd_siginfo ignored;
-    pid_t child = 0;
-
-    if (read(children, &ignored, sizeof ignored) < 0 && errno != EINTR)
-        _exit(EXIT_REFUSED);
-    while ((child = waitpid(-1, ret_status, WNOHANG | __WALL)) > 0)
-        if (child == server)
-            return true;
-    return false;
-}
-
-static int serve(int control, int children, pid_t server)
-{
-    struct pollfd watched[] = {{.fd = control, .events = POLLIN},
-                               {.fd = children, .events = POLLIN}};
+    struct pollfd watched[] = {{.fd = init->control, .events = POLLIN},
+                               {.fd = init->children, .events = POLLIN},
+                               {.fd = init->mediator.listener, .events = POLLIN}};
     InitReport exited = {.kind = INIT_EXITED};
+    Tended tended = TENDED_ALL;
+    struct signalfd_siginfo ignored;
     InitOrder order;
 
-    while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), -1)) > 0) {
-        if (watched[1].revents && reap(children, server, &exited.status))
-            return report(control, &exited) < 0 ? EXIT_REFUSED : 0;
+    while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), tended == TENDED_ALL ? -1 : 0)) >=
+           0) {
+        if (watched[1].revents && read(init->children, &ignored, sizeof ignored) < 0)
+            break;
+        if (watched[1].revents || tended == TENDED_SOME)
+            tended = family_tend(&init->family, &exited.status);
+        if (tended == TENDED_SERVER_ENDED)
+            return report(init->control, &exited) < 0 ? EXIT_REFUSED : 0;
+        if (watched[2].revents & POLLIN)
+            mediator_answer(&init->mediator);
+        else if (watched[2].revents & POLLHUP)
+            watched[2].fd = -1;
         if (!watched[0].revents)
             continue;
-        if (!receive_order(control, &order))
+        if (!receive_order(init->control, &order))
             break;
-        pass_signal(&order, server);
+        pass_signal(&order, &init->family);
     }
     return EXIT_REFUSED;
 }
 
+static int start_server(Init *init, InitReport *failure)
+{
+    if (init->leash >= 0)
+        return server_release(init->leash, failure);
+    return server_start(&init->job, init->mediator.ruleset, &init->family.server, failure);
+}
+
+static int run(Init *init)
+{
+    InitReport failure = {.kind = INIT_FAILED, .status = EXIT_REFUSED};
+    InitOrder order;
+
+    if (prepare(init, &failure) < 0) {
+        (void)report(init->control, &failure);
+        return EXIT_REFUSED;
+    }
+    if (!receive_order(init->control, &order) || order.kind != INIT_GO)
+        return EXIT_REFUSED;
+    if (start_server(init, &failure) < 0) {
+        (void)report(init->control, &failure);
+        return EXIT_REFUSED;
+    }
+    for (size_t i = 0; i < ARRAY_LEN(init->job.stdio); i++)
+        close_fd(&init->job.stdio[i]);
+    if (report(init->control, &(InitReport){.kind = INIT_STARTED}) < 0)
+        return EXIT_REFUSED;
+    return serve(init);
+}
+
+static int tell_namespace(void)
+{
+    char name[64] = "";
+
+    return readlink("/proc/self/ns/pid", name, sizeof name - 1) < 0 || puts(name) < 0;
+}
+
 int main(int argc, char **argv)
 {
-    static Job job;
-    InitReport failure = {.kind = INIT_FAILED, .status = EXIT_REFUSED};
-    int control = argc == 2 ? (int)strtol(argv[1], NULL, 10) : -1;
-    int ruleset = -1;
-    int children = -1;
-    pid_t server = 0;
-    InitOrder order;
+    static Init init;
 
     if (fusermount_is_meant(argv[0]))
         return fusermount_main(argc, argv);
-    if (control < 3) {
+    if (argc == 2 && text_equal(argv[1], INIT_TELL_NAMESPACE))
+        return tell_namespace();
+    init.control = argc == 2 ? (int)strtol(argv[1], NULL, 10) : -1;
+    if (init.control < 3) {
         (void)fputs("mcpcage: mcpcage-init is started by mcpcage, inside a sandbox\n", stderr);
         return EXIT_USAGE;
     }
-    if (prepare(control, &job, &ruleset, &children, &failure.error) < 0) {
-        (void)report(control, &failure);
-        return EXIT_REFUSED;
-    }
-    if (!receive_order(control, &order) || order.kind != INIT_GO)
-        return EXIT_REFUSED;
-    if (server_start(&job, ruleset, &server, &failure) < 0) {
-        (void)report(control, &failure);
-        return EXIT_REFUSED;
-    }
-    for (size_t i = 0; i < ARRAY_LEN(job.stdio); i++)
-        close_fd(&job.stdio[i]);
-    if (report(control, &(InitReport){.kind = INIT_STARTED}) < 0)
-        return EXIT_REFUSED;
-    return serve(control, children, server);
+    init.leash = init.family.proc_fd = -1;
+    init.mediator = (Mediator){
+        .settings = &init.job.settings, .family = &init.family, .ruleset = -1, .listener = -1};
+
+    int status = run(&init);
+
+    family_end(&init.family);
+    return status;
 }

@@ -1,4 +1,6 @@
 /* The last steps, in the process that becomes the server. */
+#include "init/server.h"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -6,12 +8,14 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/exit_code.h"
+#include "base/fdpass.h"
+#include "base/file.h"
 #include "base/landlock.h"
-#include "init/init.h"
 
 /* Sets the hard limit too, so that the server cannot lift it. It never raises one. */
 static int limit_resource(int resource, uint64_t value, Error *err)
@@ -64,6 +68,10 @@ static int confine(const Job *job, int ruleset, Error *err)
         return -1;
     if (ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         return error_errno(err, "cannot apply Landlock");
+    if (job->settings.kind == SANDBOX_OPEN)
+        return prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0
+                   ? error_errno(err, "cannot tie the server to init")
+                   : 0;
     /* Last, since the policy may refuse any call above. */
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter, 0, 0) < 0)
         return error_errno(err, "cannot apply the seccomp filter");
@@ -84,9 +92,10 @@ typedef struct {
     char **through_shell;
     InitReport *failure;
     bool has_failed;
+    int leash; /* Where to report a failure, or -1. */
 } Birth;
 
-/* It shares our memory until it executes, and we stand still meanwhile. */
+/* Unless it has a leash, it shares our memory until it executes, and we stand still meanwhile. */
 static int become_server(void *context)
 {
     Birth *birth = context;
@@ -99,20 +108,26 @@ static int become_server(void *context)
         explain_exec_failure(job->settings.executable, birth->failure);
     }
     birth->has_failed = true;
+    if (birth->leash >= 0)
+        (void)fd_write_all(birth->leash, birth->failure, sizeof *birth->failure);
     _exit(birth->failure->status);
+}
+
+/* As execvp does for a script without a first line. */
+static char **shell_command(const Job *job)
+{
+    char **command = xcalloc(job->argv.count + 2, sizeof(char *));
+
+    command[0] = (char *)"/bin/sh";
+    memcpy(command + 1, job->argv.items, job->argv.count * sizeof(char *));
+    return command;
 }
 
 int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure)
 {
     static _Alignas(16) char stack[256 << 10];
-    AUTO_FREE char **through_shell = xcalloc(job->argv.count + 2, sizeof(char *));
-    Birth birth = {job, ruleset, through_shell, failure, false};
-
-    /* As execvp does for a script without a first line. */
-    through_shell[0] = (char *)"/bin/sh";
-    memcpy(through_shell + 1, job->argv.items, job->argv.count * sizeof(char *));
-    *failure = (InitReport){.kind = INIT_FAILED, .status = EXIT_REFUSED};
-
+    AUTO_FREE char **through_shell = shell_command(job);
+    Birth birth = {job, ruleset, through_shell, failure, false, -1};
     pid_t server =
         clone(become_server, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
 
@@ -120,4 +135,55 @@ int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure)
         return error_errno(&failure->error, "cannot start the server");
     *ret = server;
     return birth.has_failed ? -1 : 0;
+}
+
+/* It makes no mediated call before it executes, since init is not answering yet. */
+static _Noreturn void wait_on_leash(const Job *job, const Mediator *mediator, int leash,
+                                    InitReport *failure)
+{
+    Birth birth = {job, -1, shell_command(job), failure, false, leash};
+    int listener = -1;
+    char go = 0;
+
+    if (syscall(SYS_landlock_restrict_self, mediator->ruleset, 0) < 0)
+        error_errno(&failure->error, "cannot apply Landlock");
+    else
+        (void)mediator_install(mediator, &listener, &failure->error);
+    if (fdpass_send(leash, failure, sizeof *failure, &listener, listener >= 0) == 0 &&
+        listener >= 0 && read(leash, &go, sizeof go) == sizeof go)
+        become_server(&birth);
+    _exit(EXIT_REFUSED);
+}
+
+int server_prepare(const Job *job, Mediator *mediator, int *ret_leash, InitReport *failure)
+{
+    Attachments attached = {0};
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(&failure->error, "cannot make a socket pair");
+
+    pid_t child = fork();
+
+    if (child < 0)
+        return error_errno(&failure->error, "cannot start the server's process");
+    close_fd(&ends[child == 0 ? 0 : 1]);
+    if (child == 0)
+        wait_on_leash(job, mediator, ends[1], failure);
+    *ret_leash = ends[0];
+    mediator->family->server = child;
+    if (fdpass_receive(*ret_leash, failure, sizeof *failure, &attached) != sizeof *failure)
+        return error_set(&failure->error, ECHILD, "the server's process died as it was confined");
+    if (!attached.count)
+        return -1;
+    mediator_adopt(mediator, attached.fds[0]);
+    return family_trace(child, &failure->error);
+}
+
+int server_release(int leash, InitReport *failure)
+{
+    if (send(leash, "", 1, MSG_NOSIGNAL) != 1)
+        return error_errno(&failure->error, "cannot start the server");
+    /* The leash closes when the child executes. */
+    return read(leash, failure, sizeof *failure) > 0 ? -1 : 0;
 }

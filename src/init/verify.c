@@ -51,8 +51,12 @@ int verify_process(const Job *job, Error *err)
 {
     struct statfs devices;
 
+    if (job->settings.kind == SANDBOX_OPEN)
+        return 0;
     if (verify_namespaces(&job->settings, err) < 0 || verify_no_capabilities(err) < 0)
         return -1;
+    if (job->settings.kind != SANDBOX_MOUNTED)
+        return 0;
     if (getpid() != 1)
         return error_set(err, EPERM, "mcpcage-init is not its first process");
     if (getuid() != SANDBOX_ID || geteuid() != SANDBOX_ID || getgid() != SANDBOX_ID)
@@ -72,8 +76,11 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
     struct statfs mount;
     struct stat file;
 
-    if (fd < 0 || fstat(fd, &file) < 0 || fstatfs(fd, &mount) < 0)
-        return error_errno(err, "cannot look at %s", path);
+    if (fd < 0 || fstat(fd, &file) < 0 || fstatfs(fd, &mount) < 0) {
+        error_errno(err, "cannot look at %s", path);
+        err->code = err->code == ENOENT || err->code == ELOOP ? ESTALE : err->code;
+        return -1;
+    }
 
     bool is_same = file.st_dev == expected->device && file.st_ino == expected->inode;
 
@@ -83,6 +90,8 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
         return error_set(err, ESTALE, "%s is not what it was a moment ago", path);
     if ((expected->flags & EXPECT_READ_ONLY) && !(mount.f_flags & ST_RDONLY))
         return error_set(err, EPERM, "%s is writable", path);
+    if ((expected->flags & EXPECT_WRITABLE) && (mount.f_flags & ST_RDONLY))
+        return error_set(err, ESTALE, "%s has become read-only", path);
     /* A tmpfs rounds its size up to a page, and gives 0 for no limit. */
     if (expected->max_size &&
         (!mount.f_blocks || (mount.f_blocks - 1) * (uint64_t)mount.f_bsize >= expected->max_size))

@@ -16,9 +16,10 @@ enum {
 /* Grants come before everything that is inferred, which gives way to them. Guards come after
  * everything that shows a host path, and the unsafe check judges what is then still in sight. */
 static int (*const STEPS[])(Planner *, Error *) = {
-    plan_identity,    plan_territory, plan_system, plan_state,        plan_grants, plan_tools,
-    plan_environment, plan_command,   plan_etc,    plan_certificates, plan_walls,  plan_own_files,
-    plan_guards,      plan_unsafe,    plan_oauth,  plan_fuse,         plan_cwd,    plan_layout,
+    plan_identity, plan_territory,   plan_system,  plan_state,    plan_grants,
+    plan_tools,    plan_environment, plan_command, plan_etc,      plan_certificates,
+    plan_walls,    plan_own_files,   plan_guards,  plan_unsafe,   plan_oauth,
+    plan_fuse,     plan_cwd,         plan_layout,  plan_in_place,
 };
 
 /* A container's program and system come from its image. */
@@ -114,6 +115,14 @@ static void planner_clear(Planner *planner)
     strlist_clear(&planner->sockets);
 }
 
+/* Without a sandbox there is nothing to guard, and a refusal would only pretend otherwise. */
+static bool is_needed(int (*step)(Planner *, Error *), Isolation isolation)
+{
+    return isolation != ISOLATION_NONE ||
+           (step != plan_walls && step != plan_own_files && step != plan_guards &&
+            step != plan_unsafe && step != plan_layout);
+}
+
 int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
 {
     return plan_make_for(policy, policy->isolation.type, ret, ret_status, err);
@@ -140,7 +149,9 @@ int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *re
     bool is_container = isolation == ISOLATION_CONTAINER;
 
     for (size_t i = 0; i < (is_container ? ARRAY_LEN(CONTAINER_STEPS) : ARRAY_LEN(STEPS)); i++) {
-        if ((is_container ? CONTAINER_STEPS : STEPS)[i](&planner, err) < 0) {
+        int (*step)(Planner *, Error *) = (is_container ? CONTAINER_STEPS : STEPS)[i];
+
+        if (is_needed(step, isolation) && step(&planner, err) < 0) {
             *ret_status = planner.failure_status;
             plan_free(plan);
             return -1;
@@ -166,6 +177,7 @@ void plan_free(Plan *plan)
     strlist_clear(&plan->to_remember);
     strlist_clear(&plan->own_folders);
     strlist_clear(&plan->unguarded);
+    free(plan->scratch);
     free(plan->new_config);
     free(plan->obstacle);
     free(plan->tool);

@@ -36,6 +36,10 @@ int plan_oauth(Planner *planner, Error *err);
 int plan_fuse(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);
 int plan_layout(Planner *planner, Error *err);
+int plan_in_place(Planner *planner, Error *err);
+
+/* Notes what the plan's back end cannot enforce in the host's own file tree. */
+void plan_judge_reach(Plan *plan);
 
 int plan_private(Planner *planner,
                  Error *err); /* The part of plan_system that is not the host's. */

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/planner.h"
+#include "plan/remedy.h"
 #include "plan/system.h"
 
 #define INIT_NAME "mcpcage-init"
@@ -52,7 +53,7 @@ char *planner_find_tool_in(Planner *planner, const char *search_path, const char
     return NULL;
 }
 
-static void need_tool(Planner *planner, const char *name, const char *package)
+static void need_tool(Planner *planner, const char *name, Need need)
 {
     Error missing;
 
@@ -60,9 +61,7 @@ static void need_tool(Planner *planner, const char *name, const char *package)
     if (planner->plan->tool)
         return;
     error_set(&missing, ENOENT, "%s was not found on PATH", name);
-    error_mend(&missing,
-               "install it: 'sudo apt install %s', 'sudo dnf install %s' or 'sudo pacman -S %s'",
-               package, package, package);
+    remedy_install(&missing, NULL, need);
     plan_obstruct(planner->plan, &missing);
 }
 
@@ -88,6 +87,7 @@ static int find_init(Planner *planner, Error *err)
 
         planner->plan->init = xstrdup(init.real);
         strlist_add(&planner->trusted, init.real);
+        strlist_take(&planner->trusted, path_join(folder, "mcpcage-probe")); /* selftest's. */
         return 0;
     }
     error_set(err, ENOENT, INIT_NAME " was not found beside %s", self);
@@ -97,8 +97,8 @@ static int find_init(Planner *planner, Error *err)
 int plan_tools(Planner *planner, Error *err)
 {
     if (planner->plan->isolation == ISOLATION_BUBBLEWRAP)
-        need_tool(planner, "bwrap", "bubblewrap");
+        need_tool(planner, "bwrap", NEED_BUBBLEWRAP);
     if (planner->plan->isolation == ISOLATION_FIREJAIL)
-        need_tool(planner, "firejail", "firejail");
+        need_tool(planner, "firejail", NEED_FIREJAIL);
     return find_init(planner, err);
 }

@@ -5,6 +5,17 @@
 #include "base/landlock.h"
 #include "plan/container.h"
 #include "plan/planner.h"
+#include "plan/remedy.h"
+
+static void require_landlock(Plan *plan, int cause)
+{
+    Error why;
+
+    error_set(&why, ENOTSUP, "it needs Landlock 2 to guard the files, and this host has %s",
+              cause ? "no Landlock" : "only version 1");
+    remedy_landlock(&why, NULL, cause, "5.19");
+    plan_obstruct(plan, &why);
+}
 
 static void plan_landlock(Plan *plan)
 {
@@ -12,6 +23,11 @@ static void plan_landlock(Plan *plan)
 
     /* Version 1 forbids every move of a file between folders, which breaks ordinary servers. */
     plan->landlock_abi = offered >= LANDLOCK_ABI_REFER ? offered : 0;
+    if (!plan_has_own_tree(plan)) {
+        if (!plan->landlock_abi)
+            require_landlock(plan, offered < 0 ? errno : 0);
+        return; /* There, init makes up for what an older version lacks. */
+    }
     if (!plan->landlock_abi)
         plan_remark(
             plan, REMARK_NOTE,

@@ -176,6 +176,8 @@ static int attach_network(Run *run, Error *err)
 {
     const Policy *policy = run->policy;
 
+    if (!plan_has_own_tree(run->plan))
+        return 0;
     if (!network_is_needed(&policy->network, policy->bind_low_ports))
         return 0;
     notify_step(run->notifier, "setting up the sandbox's network");
@@ -195,6 +197,7 @@ static int attach_limits(Run *run, Error *err)
         .sysv_shm_fd = fds[READY_FD_SYSV_SHM],
         .init_io_fd = fds[READY_FD_INIT_IO],
         .init_pid = run->sandbox.init,
+        .shares_proc = !plan_has_own_tree(run->plan),
     };
 
     return limiter_watch(run->limiter, run->loop, &view, &callbacks, err);

@@ -103,13 +103,18 @@ static pid_t find_live_thread(int proc_fd, pid_t pid)
     return found;
 }
 
-static void read_io(int proc_fd, int init_io_fd, const Process *before, Process *process)
+pid_t census_init(const SandboxView *view)
+{
+    return view->shares_proc ? view->init_pid : INIT_PID;
+}
+
+static void read_io(const SandboxView *view, const Process *before, Process *process)
 {
     KernelFile file;
 
-    if (process->pid == INIT_PID && init_io_fd >= 0
-            ? kernel_file_reread(init_io_fd, &file)
-            : kernel_file_read(proc_fd, proc_path(process->live_thread, "io").text, &file)) {
+    if (process->pid == census_init(view) && view->init_io_fd >= 0
+            ? kernel_file_reread(view->init_io_fd, &file)
+            : kernel_file_read(view->proc_fd, proc_path(process->live_thread, "io").text, &file)) {
         process->io = (IoCounters){
             .read = kernel_file_field(&file, "read_bytes:"),
             .written = kernel_file_field(&file, "write_bytes:"),
@@ -135,9 +140,9 @@ static void read_memory(int proc_fd, Process *process)
     process->page_tables = kernel_file_field(&file, "VmPTE:") * 1024;
 }
 
-static bool read_process(int proc_fd, int init_io_fd, const Census *previous, pid_t pid,
-                         Process *ret)
+static bool read_process(const SandboxView *view, const Census *previous, pid_t pid, Process *ret)
 {
+    int proc_fd = view->proc_fd;
     KernelFile file;
 
     if (!kernel_file_read(proc_fd, proc_path(pid, "stat").text, &file))
@@ -150,34 +155,53 @@ static bool read_process(int proc_fd, int init_io_fd, const Census *previous, pi
 
     const Process *before = census_match(previous, ret);
 
-    if (ret->state == 'T' && before)
+    if (ret->parent == census_init(view))
+        ret->parent = INIT_PID;
+    if ((ret->state == 'T' || ret->state == 't') && before)
         ret->is_busy = before->is_busy;
-    read_io(proc_fd, init_io_fd, before, ret);
-    if (pid != INIT_PID) {
+    read_io(view, before, ret);
+    if (pid != census_init(view)) {
         read_memory(proc_fd, ret);
         return true;
     }
-    ret->threads = ret->user_us = ret->system_us = ret->faults = ret->io.calls = 0;
+    ret->threads = ret->faults = ret->io.calls = 0;
+    ret->system_us = view->shares_proc ? ret->system_us + ret->user_us : 0;
+    ret->user_us = 0;
+    return true;
+}
+
+static bool list_processes(const SandboxView *view, ProcessTree *tree, Census *census)
+{
+    if (!view->shares_proc) {
+        AUTO_CLOSEDIR DIR *listing = open_listing(view->proc_fd, ".");
+
+        for (pid_t pid = 0; listing && (pid = next_pid(listing));)
+            LIST_APPEND(census)->pid = pid;
+        return listing;
+    }
+    tree->root = view->init_pid;
+    if (!process_tree_refresh(tree, view->proc_fd))
+        return false;
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->items[i].is_descendant || tree->items[i].pid == tree->root)
+            LIST_APPEND(census)->pid = tree->items[i].pid;
     return true;
 }
 
 /* Lists first and reads second, so that whoever is missing from the list is already in the figures
  * of the parent that reaped it. `ret_is_whole` is false if a known process left in between. */
-static bool take_once(int proc_fd, int init_io_fd, const Census *previous, Census *census,
-                      bool *ret_is_whole)
+static bool take_once(const SandboxView *view, ProcessTree *tree, const Census *previous,
+                      Census *census, bool *ret_is_whole)
 {
-    AUTO_CLOSEDIR DIR *listing = open_listing(proc_fd, ".");
     size_t kept = 0;
 
-    if (!listing)
+    if (!list_processes(view, tree, census))
         return false;
-    for (pid_t pid = 0; (pid = next_pid(listing));)
-        LIST_APPEND(census)->pid = pid;
     *ret_is_whole = true;
     for (size_t i = 0; i < census->count; i++) {
         pid_t pid = census->items[i].pid;
 
-        if (read_process(proc_fd, init_io_fd, previous, pid, &census->items[kept]))
+        if (read_process(view, previous, pid, &census->items[kept]))
             kept++;
         else if (errno != ENOENT && errno != ESRCH)
             return false;
@@ -190,14 +214,14 @@ static bool take_once(int proc_fd, int init_io_fd, const Census *previous, Censu
     return true;
 }
 
-bool census_take(int proc_fd, int init_io_fd, const Census *previous, Census *ret)
+bool census_take(const SandboxView *view, ProcessTree *tree, const Census *previous, Census *ret)
 {
     Census census = {0};
     bool is_whole = false;
 
     for (int attempt = 0; attempt < ATTEMPTS && !is_whole; attempt++) {
         census_clear(&census);
-        if (!take_once(proc_fd, init_io_fd, previous, &census, &is_whole)) {
+        if (!take_once(view, tree, previous, &census, &is_whole)) {
             census_clear(&census);
             return false;
         }

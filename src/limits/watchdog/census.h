@@ -1,9 +1,12 @@
-/* Every process of a sandbox at one moment, read from the sandbox's own /proc. */
+/* Every process of a sandbox at one moment, read from /proc. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "base/process_tree.h"
+#include "limits/sandbox_view.h"
 
 enum {
     INIT_PID = 1
@@ -30,15 +33,20 @@ typedef struct {
     uint64_t anonymous, shared, swapped, page_tables; /* Bytes. */
 } Process;
 
-/* Sorted by pid. Init is in it with the figures of the orphans that it reaped, and none else. */
+/* Sorted by pid. Init is in it with the figures of the orphans that it reaped, and with the
+ * processor time that it spends on mediating. As a parent it is always INIT_PID. */
 typedef struct {
     Process *items;
     size_t count;
     size_t slipped; /* Processes that were listed, and gone a moment later. */
 } Census;
 
-/* Returns false and errno if /proc cannot be read. `init_io_fd` may be -1. */
-bool census_take(int proc_fd, int init_io_fd, const Census *previous, Census *ret);
+/* Returns false and errno if /proc cannot be read. The caller keeps `tree`, zeroed at first, from
+ * one census to the next. */
+bool census_take(const SandboxView *view, ProcessTree *tree, const Census *previous, Census *ret);
+
+/* Init's number in the view's /proc. */
+pid_t census_init(const SandboxView *view);
 
 const Process *census_find(const Census *census, pid_t pid);
 

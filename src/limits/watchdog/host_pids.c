@@ -50,6 +50,8 @@ static void fill(HostPids *pids)
 
 pid_t host_pid_of(HostPids *pids, pid_t inside)
 {
+    if (pids->are_the_same)
+        return inside;
     if (!pids->is_filled)
         fill(pids);
     for (size_t i = 0; i < pids->count; i++)
@@ -61,5 +63,5 @@ pid_t host_pid_of(HostPids *pids, pid_t inside)
 void host_pids_clear(HostPids *pids)
 {
     free(pids->items);
-    *pids = (HostPids){.init_pid = pids->init_pid};
+    *pids = (HostPids){.init_pid = pids->init_pid, .are_the_same = pids->are_the_same};
 }

@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    pid_t init_pid; /* The caller sets this, and zeroes the rest. */
+    pid_t init_pid; /* The caller sets these two, and zeroes the rest. */
+    bool are_the_same;
     bool is_filled;
     struct {
         pid_t inside, outside;

@@ -200,7 +200,11 @@ static void measure(Look *look, uint64_t limit)
 void memory_gauge_update(MemoryGauge *gauge, const SandboxView *view, const Census *census,
                          const Spending *spent, uint64_t limit, uint64_t now_us)
 {
-    Look look = {gauge, view, census, {.init_pid = view->init_pid}, now_us};
+    Look look = {gauge,
+                 view,
+                 census,
+                 {.init_pid = view->init_pid, .are_the_same = view->shares_proc},
+                 now_us};
 
     gauge->faults_since_walk += spent->faults;
     gauge->walk_is_void = gauge->walk_is_void || spent->arrivals || spent->departures;

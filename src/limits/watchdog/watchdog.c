@@ -25,6 +25,7 @@ static const Limit rates[RATE_COUNT] = {LIMIT_CPUS, LIMIT_IO_READ, LIMIT_IO_WRIT
 struct Watchdog {
     WatchdogSetup setup;
     SandboxView view;
+    ProcessTree tree;
     Census census;
     uint64_t census_us;
     HiddenIo hidden_io;
@@ -57,7 +58,8 @@ static int keep_fd(int fd, int *ret_fd)
 
 static int check_sight(Watchdog *dog, Error *err)
 {
-    if (faccessat(dog->view.proc_fd, "1/stat", R_OK, AT_EACCESS) < 0)
+    if (faccessat(dog->view.proc_fd, proc_path(census_init(&dog->view), "stat").text, R_OK,
+                  AT_EACCESS) < 0)
         return error_errno(err, "the watchdog cannot read the sandbox's /proc");
     if (!(guards(dog, LIMIT_IO_READ) || guards(dog, LIMIT_IO_WRITE)) ||
         access("/proc/self/io", F_OK) == 0)
@@ -76,6 +78,7 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
     result |= keep_fd(view->sysv_shm_fd, &dog->view.sysv_shm_fd);
     result |= keep_fd(view->init_io_fd, &dog->view.init_io_fd);
     dog->view.init_pid = view->init_pid;
+    dog->view.shares_proc = view->shares_proc;
     dog->setup = *setup;
     dog->census_us = dog->billed_us = clock_now_us();
     dog->pace.seed = (unsigned)dog->census_us;
@@ -86,7 +89,7 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
         watchdog_free(dog);
         return -1;
     }
-    if (guards(dog, LIMIT_PIDS))
+    if (guards(dog, LIMIT_PIDS) && !view->shares_proc) /* It would count all of the user's. */
         backstop_pids(view->init_pid, setup->policy->pids);
     *ret = dog;
     return 0;
@@ -135,12 +138,12 @@ void watchdog_measure(Watchdog *dog)
     Census census;
 
     dog->needs.deadline_us = UNLIMITED;
-    if (!census_take(dog->view.proc_fd, dog->view.init_io_fd, &dog->census, &census)) {
+    if (!census_take(&dog->view, &dog->tree, &dog->census, &census)) {
         dog->blindness = errno;
         return;
     }
     dog->blindness = 0;
-    if (!census_find(&census, INIT_PID)) {
+    if (!census_find(&census, census_init(&dog->view))) {
         census_clear(&census); /* The sandbox has ended. Its last figures stand. */
         return;
     }
@@ -294,6 +297,7 @@ void watchdog_free(Watchdog *dog)
     close_fd(&dog->view.sysv_shm_fd);
     close_fd(&dog->view.init_io_fd);
     census_clear(&dog->census);
+    process_tree_clear(&dog->tree);
     memory_gauge_clear(&dog->memory);
     free(dog);
 }

@@ -1,0 +1,80 @@
+#include "backend/temp_folders.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/remove.h"
+
+enum {
+    MAX_RUNS = 1 << 16
+};
+
+static void sweep(int all)
+{
+    AUTO_STRLIST StrList names = {0};
+    Error ignored; /* What stays is tried again at the next start. */
+
+    (void)dir_list(all, ".", MAX_RUNS, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_CLOSE int run = open_no_links(all, names.items[i], O_RDONLY | O_DIRECTORY, 0);
+
+        /* A run locks its folder before it fills it, and makes another if it has lost that. */
+        if (run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0)
+            (void)remove_tree(all, names.items[i], &ignored);
+    }
+}
+
+static int make_folders(const char *path, int *ret_lock, Error *err)
+{
+    AUTO_FREE char *parent = path_parent(path);
+
+    if (dir_ensure_path(parent, 0700, err) < 0)
+        return -1;
+
+    AUTO_CLOSE int all = open_no_links(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY, 0);
+
+    if (all < 0)
+        return error_errno(err, "cannot open %s", parent);
+    sweep(all);
+    if (mkdirat(all, path_name(path), 0700) < 0)
+        return error_errno(err, "cannot make %s", path);
+
+    AUTO_CLOSE int own = open_no_links(all, path_name(path), O_RDONLY | O_DIRECTORY, 0);
+
+    if (own < 0 || flock(own, LOCK_EX | LOCK_NB) < 0 || mkdirat(own, SCRATCH_TMP, 0700) < 0 ||
+        mkdirat(own, SCRATCH_SHM, 0700) < 0) {
+        error_errno(err, "cannot fill %s", path);
+        err->code = err->code == ENOENT || err->code == EWOULDBLOCK ? ESTALE : err->code;
+        return -1;
+    }
+    *ret_lock = take_fd(&own);
+    return 0;
+}
+
+int temp_folders_make(const Plan *plan, TempFolders *ret, Error *err)
+{
+    if (make_folders(plan->scratch, &ret->lock, err) < 0)
+        return error_wrap(err, "cannot make the server's temporary folder");
+    ret->path = xstrdup(plan->scratch);
+    return 0;
+}
+
+void temp_folders_remove(TempFolders *temp)
+{
+    AUTO_FREE char *path = TAKE_PTR(temp->path);
+    Error ignored; /* The next start sweeps what is left. */
+
+    if (!path)
+        return;
+
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_CLOSE int all = open_no_links(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY, 0);
+
+    if (all >= 0)
+        (void)remove_tree(all, path_name(path), &ignored);
+    close_fd(&temp->lock);
+}

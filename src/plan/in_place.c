@@ -1,0 +1,323 @@
+/* For the back ends that leave the server in the host's own file tree.
+ *
+ * The steps before have planned a tree of the sandbox's own. This turns it into rights on the
+ * host's paths: afterwards each mount stands at its source, and the innermost one around a path
+ * says what the server may do there. Init enforces that; see init/access.h. */
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/planner.h"
+
+/* A server can tell that these exist, and common libraries then insist on reading them. */
+static const char *const HARMLESS[] = {
+    "/etc/apache2/mime.types", "/etc/debian_version", "/etc/fonts",    "/etc/httpd/mime.types",
+    "/etc/lsb-release",        "/etc/mime.types",     "/etc/timezone",
+};
+
+static bool is_workspace(const Mount *mount)
+{
+    return mount && mount->kind == MOUNT_BIND && text_equal(mount->target, SANDBOX_WORKSPACE);
+}
+
+static bool is_own_home(const Plan *plan, const Mount *mount)
+{
+    return mount && mount->role == ROLE_STATE && text_equal(mount->target, plan->home);
+}
+
+static void refuse_target(Plan *plan, const Mount *mount)
+{
+    Error why;
+
+    error_set(&why, ENOTSUP, "it cannot show %s at another path, %s (%s)", mount->source,
+              mount->target, mount->why);
+    error_mend(&why, "grant it without a target");
+    plan_obstruct(plan, &why);
+}
+
+/* Where two mounts show one path, the server gets what either gives, unless one is a guard. */
+static void put_rights(Mounts *rights, Mount mount)
+{
+    const Mount *earlier = mounts_at(rights, mount.target);
+
+    if (earlier && mount.kind != MOUNT_MASK &&
+        (earlier->kind == MOUNT_MASK || earlier->role == ROLE_PROTECTED))
+        return;
+    if (earlier && mount.kind != MOUNT_MASK && mount.role != ROLE_PROTECTED) {
+        if (earlier->writable && !mount.opens_sockets)
+            return;
+        mount.writable |= earlier->writable;
+        mount.opens_sockets |= earlier->opens_sockets;
+    }
+    mounts_put(rights, &mount);
+}
+
+static void put_at_source(Mounts *rights, Mount mount)
+{
+    mount.target = mount.source;
+    mount.kind = mount.kind == MOUNT_COPY ? MOUNT_BIND : mount.kind;
+    put_rights(rights, mount);
+}
+
+/* No file can be written for the sandbox, so it reads the host's, if anyone may. */
+static void put_hosts_own(const Planner *planner, Mounts *rights, const char *path)
+{
+    AUTO_RESOLVED Resolved file = {0};
+    Error ignored;
+
+    if (resolve_path(planner->territory, path, &file, &ignored) == 0 && file.exists &&
+        !file.escape && (file.status.st_mode & S_IROTH))
+        put_rights(rights, mount_of(&file, ROLE_SYSTEM, "the system"));
+}
+
+static bool is_hidden(const Policy *policy, const char *path)
+{
+    for (size_t i = 0; i < policy->filesystem.hide.count; i++)
+        if (path_is_within(path, policy->filesystem.hide.items[i].source) ||
+            path_is_within(policy->filesystem.hide.items[i].source, path))
+            return true;
+    return false;
+}
+
+static bool is_granted(const Planner *planner, const char *path)
+{
+    for (size_t i = 0; i < planner->granted.count; i++)
+        if (path_is_within(path, planner->granted.items[i]))
+            return true;
+    return false;
+}
+
+/* What a folder of the sandbox's own would have covered has no guards, so it must stay closed. The
+ * home folder and / are granted entry by entry, and can then be listed. */
+static void put_closed(const Planner *planner, Mounts *rights, const char *path)
+{
+    bool is_listed = text_equal(path, planner->home) || text_equal(path, "/");
+
+    if (is_granted(planner, path))
+        put_rights(rights, (Mount){.kind = MOUNT_MASK,
+                                   .role = ROLE_HIDDEN,
+                                   .target = (char *)path,
+                                   .source = (char *)path,
+                                   .why = (char *)"but for its entries that are listed here",
+                                   .is_folder = true,
+                                   .is_listed = is_listed});
+}
+
+static void translate(const Planner *planner, const Mount *mount, Mounts *rights)
+{
+    bool is_moved = mount->kind == MOUNT_BIND && !text_equal(mount->source, mount->target);
+    const Mount *holder = mounts_holder(planner->mounts, mount->target);
+
+    if (is_moved && mount->role == ROLE_GRANT && !is_workspace(mount))
+        refuse_target(planner->plan, mount);
+    if (is_own_home(planner->plan, mount) ||
+        (mount_is_host_bind(holder) && mount->is_folder && mount->role == ROLE_PRIVATE &&
+         (is_moved || mount->kind != MOUNT_BIND)))
+        put_closed(planner, rights, mount->target);
+    if (mount->kind == MOUNT_TEXT)
+        put_hosts_own(planner, rights, mount->target);
+    else if (mount->role != ROLE_ANCHOR &&
+             (mount->kind == MOUNT_BIND || mount->kind == MOUNT_COPY || mount->kind == MOUNT_MASK))
+        put_at_source(rights, *mount);
+}
+
+/* What was shown only to be readable must not make part of a writable grant read-only. */
+static void drop_inferred(Mounts *rights)
+{
+    for (size_t i = rights->count; i-- > 0;) {
+        const Mount *mount = &rights->items[i];
+        const Mount *holder = mounts_holder(rights, mount->target);
+
+        if ((mount->role == ROLE_SYSTEM || mount->role == ROLE_PROGRAM || mount->is_implied) &&
+            !mount->writable && !mount->opens_sockets && mount_is_host_bind(holder))
+            mounts_remove(rights, i);
+    }
+}
+
+/* So that ~/.config/tool is where the tool looks for it. The store makes the links. */
+static void link_into_home(const Planner *planner, Mounts *rights)
+{
+    for (size_t i = 0; i < planner->mounts->count; i++) {
+        const Mount *mount = &planner->mounts->items[i];
+        const Mount *home = mounts_holder(planner->mounts, mount->target);
+
+        if (!is_own_home(planner->plan, home) ||
+            (mount->kind != MOUNT_LINK && !mount_is_host_bind(mount)))
+            continue;
+
+        AUTO_FREE char *place = path_join(home->source, path_below(mount->target, home->target));
+
+        mounts_put(rights, &(Mount){.kind = MOUNT_LINK,
+                                    .role = mount->role,
+                                    .target = place,
+                                    .source = mount->target});
+    }
+}
+
+static void put_device(Mounts *rights, const char *path, bool is_private)
+{
+    struct stat host = {0};
+
+    if (lstat(path, &host) < 0 && !is_private)
+        return;
+    mounts_put(rights, &(Mount){.kind = text_equal(path, "/dev/shm") ? MOUNT_TMPFS : MOUNT_DEV,
+                                .role = ROLE_PRIVATE,
+                                .target = (char *)path,
+                                .why = (char *)"made by firejail",
+                                .is_folder = is_private,
+                                .writable = text_equal(path, "/dev/shm"),
+                                .device = is_private ? host.st_dev : 0,
+                                .inode = is_private ? host.st_ino : 0});
+}
+
+static void put_devices(const Plan *plan, Mounts *rights)
+{
+    static const char *const nodes[] = {"/dev/full",    "/dev/null", "/dev/random",
+                                        "/dev/urandom", "/dev/zero", "/dev/tty"};
+
+    for (size_t i = 0; i < ARRAY_LEN(nodes); i++)
+        put_device(rights, nodes[i], false);
+    if (plan->isolation == ISOLATION_FIREJAIL) {
+        put_device(rights, "/dev/pts", true);
+        put_device(rights, "/dev/shm", true);
+    }
+}
+
+/* In the store, which no grant reaches. The name is short, since a socket's path has 107 bytes. */
+static int put_scratch(Plan *plan, Mounts *rights, Error *err)
+{
+    static const char *const names[] = {SCRATCH_TMP, SCRATCH_SHM};
+    uint32_t id = 0;
+
+    if (getrandom(&id, sizeof id, 0) != sizeof id)
+        return error_errno(err, "cannot name a temporary folder");
+    plan->scratch = xasprintf("%s/tmp/%08" PRIx32, plan->territory.store, id);
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        AUTO_FREE char *path = path_join(plan->scratch, names[i]);
+
+        mounts_put(rights, &(Mount){.kind = MOUNT_BIND,
+                                    .role = ROLE_PRIVATE,
+                                    .target = path,
+                                    .source = path,
+                                    .why = (char *)"gone with this run",
+                                    .is_folder = true,
+                                    .writable = true});
+    }
+    return 0;
+}
+
+static void set_default(Plan *plan, const char *name, const char *value)
+{
+    const Variable *variable = variables_find(&plan->env, name);
+
+    if (!variable || text_equal(variable->origin, "default"))
+        variables_set(&plan->env, name, value, "default");
+}
+
+static void move_out_of_workspace(const Mounts *mounts, char **path)
+{
+    const Mount *mount = mounts_covering(mounts, *path);
+
+    if (!is_workspace(mount))
+        return;
+
+    char *on_host = path_join(mount->source, path_below(*path, mount->target));
+
+    free(*path);
+    *path = on_host;
+}
+
+static void move_command(Plan *plan)
+{
+    move_out_of_workspace(&plan->mounts, &plan->cwd);
+    if (access(plan->executable, F_OK) < 0) {
+        move_out_of_workspace(&plan->mounts, &plan->executable);
+        free(plan->argv.items[0]);
+        plan->argv.items[0] = xstrdup(plan->executable);
+    }
+}
+
+static void point_to_own_folders(const Planner *planner)
+{
+    Plan *plan = planner->plan;
+    const Mount *home = mounts_at(&plan->mounts, plan->home);
+    const Mount *workspace = mounts_at(&plan->mounts, SANDBOX_WORKSPACE);
+    AUTO_FREE char *tmp = path_join(plan->scratch, SCRATCH_TMP);
+
+    set_default(plan, "TMPDIR", tmp);
+    if (is_own_home(plan, home))
+        set_default(plan, "HOME", home->source);
+    if (is_own_home(plan, home) && text_equal(plan->cwd, plan->home) && !planner->needs_cwd) {
+        free(plan->cwd);
+        plan->cwd = xstrdup(home->source);
+    }
+    if (!is_workspace(workspace))
+        return;
+    set_default(plan, "MCPCAGE_WORKSPACE", workspace->source);
+    for (size_t i = 1; i < plan->argv.count; i++)
+        if (path_is_within(plan->argv.items[i], SANDBOX_WORKSPACE) &&
+            !is_granted(planner, plan->argv.items[i]))
+            plan_remark(plan, REMARK_WARNING,
+                        "an argument names %s, which only bubblewrap can make: the workspace is %s",
+                        SANDBOX_WORKSPACE, workspace->source);
+}
+
+static int confine_in_place(Planner *planner, Error *err)
+{
+    Plan *plan = planner->plan;
+    __attribute__((cleanup(mounts_clear))) Mounts rights = {0};
+
+    put_closed(planner, &rights, "/");
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        translate(planner, &plan->mounts.items[i], &rights);
+    for (size_t i = 0; i < ARRAY_LEN(HARMLESS); i++)
+        if (!is_hidden(planner->policy, HARMLESS[i]))
+            put_hosts_own(planner, &rights, HARMLESS[i]);
+    drop_inferred(&rights);
+    link_into_home(planner, &rights);
+    put_devices(plan, &rights);
+    if (put_scratch(plan, &rights, err) < 0)
+        return -1;
+    point_to_own_folders(planner);
+    move_command(plan);
+    mounts_sort(&rights);
+    mounts_clear(&plan->mounts);
+    plan->mounts = rights;
+    rights = (Mounts){0};
+    return 0;
+}
+
+/* As the bare command would run, but for its environment. */
+static void leave_unconfined(const Planner *planner)
+{
+    Plan *plan = planner->plan;
+
+    if (!planner->policy->cwd || text_equal(planner->policy->cwd, SANDBOX_WORKSPACE)) {
+        free(plan->cwd);
+        plan->cwd = xstrdup(planner->caller_cwd ?: "/");
+    }
+    set_default(plan, "HOME", planner->policy->home);
+    move_command(plan);
+    /* Those of the server's own folders that a variable points to must still be made. */
+    for (size_t i = plan->mounts.count; i-- > 0;) {
+        const Mount *mount = &plan->mounts.items[i];
+
+        if (mount->role != ROLE_STATE || !text_equal(mount->source, mount->target))
+            mounts_remove(&plan->mounts, i);
+    }
+}
+
+int plan_in_place(Planner *planner, Error *err)
+{
+    if (plan_has_own_tree(planner->plan))
+        return 0;
+    if (planner->plan->isolation == ISOLATION_NONE)
+        leave_unconfined(planner);
+    else if (confine_in_place(planner, err) < 0)
+        return -1;
+    plan_judge_reach(planner->plan);
+    return 0;
+}
