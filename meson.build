@@ -101,6 +101,7 @@ subdir('src/backend')
 subdir('src/supervisor')
 subdir('src/doctor')
 subdir('src/gateway')
+subdir('src/export')
 subdir('src/cli')
 subdir('src/init')
 
@@ -109,7 +110,7 @@ executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [supervisor, doctor, gateway],
+  dependencies: [supervisor, doctor, gateway, export],
   install: true,
 )
 

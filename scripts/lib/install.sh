@@ -93,6 +93,13 @@ install_fastmcp() {
     fi
 }
 
+# Apart from the rest, since they are large and only the tests of `export` use them.
+install_platforms() {
+    conda_install platforms docker-compose etcd kubernetes-server && return
+    have micromamba && die "micromamba could not install Compose and Kubernetes"
+    say "micromamba is not installed, so the tests on Compose and Kubernetes will be skipped"
+}
+
 has_new_node() {
     have node && have npm && node -e "
         const [major, minor] = process.versions.node.split('.').map(Number);

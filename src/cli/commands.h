@@ -9,6 +9,7 @@ int command_selftest(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_health(int argc, char **argv);
+int command_export(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_logs(int argc, char **argv);

@@ -114,6 +114,22 @@ static const CommandHelp commands[] = {
                    "The default is http://127.0.0.1:3100/health.\n",
     },
     {
+        .name = "export",
+        .summary = "write the policy for Docker, Compose or Kubernetes",
+        .usage = "mcpcage export dockerfile|seccomp [OPTIONS] [NAME]\n"
+                 "       mcpcage export compose|kubernetes [OPTIONS] [NAME...]\n"
+                 "       mcpcage export TARGET [OPTIONS] -- COMMAND [ARG...]",
+        .details = "Prints a Dockerfile, a Compose file, Kubernetes manifests or an OCI seccomp\n"
+                   "profile. Secrets are named, never written. A rule that the target cannot hold\n"
+                   "is an error. Takes the options of 'mcpcage run' too, and no MCP_* variables.\n\n"
+                   "  --output FILE      write there, and only if all goes well\n"
+                   "  --allow-weaker     accept the weaker form of such a rule, with a comment\n"
+                   "  --not-secret NAME  write this variable's value out; 'args' for arguments\n"
+                   "  --registry PREFIX  where the images are (default: localhost, never pulled)\n"
+                   "  --tag TAG          the servers' images' tag (default: latest)\n"
+                   "  --source FOLDER    dockerfile: the project that a script belongs to\n",
+    },
+    {
         .name = "ps",
         .summary = "list the running servers, and their use of each limit",
         .usage = "mcpcage ps [OPTIONS]",

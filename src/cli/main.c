@@ -19,6 +19,7 @@ static const Command COMMANDS[] = {
     {"check", command_check},
     {"doctor", command_doctor},
     {"selftest", command_selftest},
+    {"export", command_export},
     {"profiles", command_profiles},
     {"serve", command_serve},
     {"health", command_health},

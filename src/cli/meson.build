@@ -4,6 +4,8 @@ cli_sources = files(
   'doctor.c',
   'explain.c',
   'explain_text.c',
+  'export.c',
+  'export_arguments.c',
   'help.c',
   'logs.c',
   'main.c',

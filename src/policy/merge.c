@@ -104,6 +104,7 @@ static void apply_built_in(Policy *policy, Problems *problems)
 static void apply_profile(Policy *policy, const Level *const *levels, size_t count,
                           Problems *problems)
 {
+    bool is_portable = levels[0]->keeps_references;
     const Setting *named = NULL;
     Profile *profile = NULL;
     Error err;
@@ -112,7 +113,8 @@ static void apply_profile(Policy *policy, const Level *const *levels, size_t cou
         named = level_find(levels[--count], option_by_key("profile"));
     if (!named || word_is(named->text, PROFILE_DEFAULT))
         return;
-    if (profile_load(named->text, policy->config_folder, policy->home, &profile, &err) < 0) {
+    if ((is_portable ? profile_load_portable : profile_load)(named->text, policy->config_folder,
+                                                             policy->home, &profile, &err) < 0) {
         level_blame(levels[count], named, &err);
         problems_add(problems, &err);
         return;

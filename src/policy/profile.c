@@ -34,6 +34,7 @@ static const char *const FIXED_NAMES[] = {PROFILE_DEFAULT, "strict", NULL};
 typedef struct {
     const char *config_folder;
     const char *home;
+    bool is_portable;
 } Shelf;
 
 int profile_name_read(const char *text, char **ret, Error *err)
@@ -132,14 +133,16 @@ static bool is_absent(const Level *level, const Setting *setting, const char *ho
            access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-static void fit_to_machine(Profile *profile, const char *home)
+static void fit_to_machine(Profile *profile, const Shelf *shelf)
 {
     AUTO_LEVEL Level all = profile->level;
     AUTO_FREE char *origin = xasprintf("profile %s", profile->name);
 
-    profile->level = (Level){.source = all.source, .folder = all.folder};
+    profile->level =
+        (Level){.source = all.source, .folder = all.folder, .keeps_references = shelf->is_portable};
     for (const Setting *setting = all.items; setting < all.items + all.count; setting++)
-        if (!is_absent(&all, setting, home))
+        if (shelf->is_portable ? profile->file || !(setting->option->traits & OPTION_TAKES_TARGET)
+                               : !is_absent(&all, setting, shelf->home))
             level_add_pair(&profile->level, setting->option, setting->text, setting->second,
                            origin);
 }
@@ -162,7 +165,7 @@ static int read_one(const Shelf *shelf, const char *name, bool may_be_own, Profi
         return unknown_profile(shelf, profile->name, err);
     if (profile_parse(profile, profile->file ?: profile->name, shelf->home, err) < 0)
         return -1;
-    fit_to_machine(profile, shelf->home);
+    fit_to_machine(profile, shelf);
     return 0;
 }
 
@@ -186,17 +189,28 @@ static int read_chain(const Shelf *shelf, const char *name, Profile *first, Erro
     return 0;
 }
 
-int profile_load(const char *name, const char *config_folder, const char *home, Profile **ret,
-                 Error *err)
+static int load(const Shelf *shelf, const char *name, Profile **ret, Error *err)
 {
     Profile *profile = xcalloc(1, sizeof *profile);
 
-    if (read_chain(&(Shelf){config_folder, home}, name, profile, err) < 0) {
+    if (read_chain(shelf, name, profile, err) < 0) {
         profile_free(profile);
         return -1;
     }
     *ret = profile;
     return 0;
+}
+
+int profile_load(const char *name, const char *config_folder, const char *home, Profile **ret,
+                 Error *err)
+{
+    return load(&(Shelf){config_folder, home, false}, name, ret, err);
+}
+
+int profile_load_portable(const char *name, const char *config_folder, const char *home,
+                          Profile **ret, Error *err)
+{
+    return load(&(Shelf){config_folder, home, true}, name, ret, err);
 }
 
 void profile_free(Profile *profile)
@@ -248,7 +262,7 @@ static void add_own_name(const Shelf *shelf, const char *file, StrList *names, P
 void profiles_load(const char *config_folder, const char *home, Profiles *profiles,
                    Problems *problems)
 {
-    const Shelf shelf = {config_folder, home};
+    const Shelf shelf = {config_folder, home, false};
     AUTO_STRLIST StrList files = {0};
     AUTO_STRLIST StrList names = {0};
     Error err;

@@ -55,6 +55,11 @@ int profile_name_read(const char *text, char **ret, Error *err);
 /* Reads the user's profile of that name, or else the built-in one, and those that it extends. */
 int profile_load(const char *name, const char *config_folder, const char *home, Profile **ret,
                  Error *err);
+
+/* The same for another machine: ${VAR} stays a reference, and a built-in profile grants no paths.
+ */
+int profile_load_portable(const char *name, const char *config_folder, const char *home,
+                          Profile **ret, Error *err);
 void profile_free(Profile *profile);
 
 /* Every profile that can be read, the user's first. What is wrong with the rest is in `problems`.

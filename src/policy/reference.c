@@ -38,13 +38,14 @@ char *reference_spell(const char *text, const ReferenceStyle *style)
     char *end = spelt;
 
     while (*text) {
-        const char *piece = text_starts_with(text, style->special) ? style->escaped
-                            : *text == REFERENCE_START             ? style->before
-                            : *text == REFERENCE_END               ? style->after
-                                                                   : NULL;
+        bool is_special = text_starts_with(text, style->special);
+        const char *piece = is_special                 ? style->escaped
+                            : *text == REFERENCE_START ? style->before
+                            : *text == REFERENCE_END   ? style->after
+                                                       : NULL;
 
         end = piece ? mempcpy(end, piece, strlen(piece)) : mempcpy(end, text, 1);
-        text += piece == style->escaped ? strlen(style->special) : 1;
+        text += is_special ? strlen(style->special) : 1;
     }
     return spelt;
 }
