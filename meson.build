@@ -99,6 +99,7 @@ subdir('src/net')
 subdir('src/limits')
 subdir('src/backend')
 subdir('src/supervisor')
+subdir('src/clients')
 subdir('src/doctor')
 subdir('src/gateway')
 subdir('src/export')
@@ -110,7 +111,7 @@ executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [supervisor, doctor, gateway, export],
+  dependencies: [supervisor, clients, doctor, gateway, export],
   install: true,
 )
 

@@ -17,6 +17,7 @@ shipped_profiles = custom_target(
     'playwright.yaml',
     'postgres.yaml',
     'redis.yaml',
+    'remote.yaml',
     'sentry.yaml',
     'sequential-thinking.yaml',
     'slack.yaml',

@@ -11,6 +11,16 @@
     "  --store PATH    the store that the server was started with\n" \
     "  --config FILE   the config file that names the store\n"
 
+#define CLIENT_OPTIONS                                                            \
+    "  --client NAME   only this client: claude-desktop, claude-code, cursor,\n"  \
+    "                  vscode, windsurf, zed, codex, gemini, cline or opencode\n" \
+    "  --file FILE     only this file\n"                                          \
+    "  --trust-project take a project's file as your own\n"
+
+#define EDIT_OPTIONS                                      \
+    "  --dry-run       show the changes, and make none\n" \
+    "  --yes, -y       make them without asking\n"
+
 enum {
     TEXT_COLUMN = 30,
     LINE_WIDTH = 80,
@@ -75,6 +85,30 @@ static const CommandHelp commands[] = {
                    "  --image IMAGE     for the container back end\n"
                    "  --engine NAME     likewise\n"
                    "  --config FILE     the config file whose defaults choose the back end\n",
+    },
+    {
+        .name = "wrap",
+        .summary = "confine the servers in your MCP clients' config files",
+        .usage = "mcpcage wrap [OPTIONS] [SERVER]",
+        .details = "Puts 'mcpcage run' in front of each server in the files of your clients and\n"
+                   "of the project in this folder. Shows each change and its policy, and asks.\n"
+                   "\n" CLIENT_OPTIONS EDIT_OPTIONS,
+    },
+    {
+        .name = "unwrap",
+        .summary = "undo wrap",
+        .usage = "mcpcage unwrap [OPTIONS] [SERVER]",
+        .details = "Gives each entry that 'wrap' changed its own command back.\n\n" CLIENT_OPTIONS
+                   "  --all           also those that were wrapped by hand\n" EDIT_OPTIONS,
+    },
+    {
+        .name = "status",
+        .summary = "show which of your clients' servers are confined, and how tightly",
+        .usage = "mcpcage status [OPTIONS] [SERVER]",
+        .details = "Lists the servers in your clients' files, each with its policy. Exits with 1\n"
+                   "if a file is broken, or a wrapped server would not start.\n\n" CLIENT_OPTIONS
+                   "  --check         also exit with 1 if a local server is not confined\n"
+                   "  --json          print a JSON array\n",
     },
     {
         .name = "profiles",

@@ -1,6 +1,7 @@
 cli_sources = files(
   'arguments.c',
   'check.c',
+  'client_view.c',
   'doctor.c',
   'explain.c',
   'explain_text.c',
@@ -14,7 +15,9 @@ cli_sources = files(
   'ps.c',
   'run.c',
   'serve.c',
+  'status.c',
   'stop.c',
   'store_view.c',
   'tools.c',
+  'wrap.c',
 )

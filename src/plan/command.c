@@ -153,6 +153,15 @@ static char *keep_folder(Planner *planner, char *folder)
     return xstrdup(folder);
 }
 
+/* A relative argument can lead from such a folder to a grant. */
+static bool is_above_grant(const Planner *planner, const char *folder)
+{
+    for (size_t i = 0; i < planner->granted.count; i++)
+        if (path_is_within(planner->granted.items[i], folder))
+            return true;
+    return false;
+}
+
 static char *chosen_place(Planner *planner, const char *cwd)
 {
     AUTO_FREE char *folder = starting_folder(planner);
@@ -164,9 +173,10 @@ static char *chosen_place(Planner *planner, const char *cwd)
         return NULL;
     if (mounts_show_in_place(planner->mounts, folder))
         return TAKE_PTR(folder);
-    return granted_place(planner, folder)
-               ?: planner->needs_cwd ? keep_folder(planner, folder)
-                                     : NULL;
+
+    bool may_be_empty = planner->needs_cwd || is_above_grant(planner, folder);
+
+    return granted_place(planner, folder) ?: may_be_empty ? keep_folder(planner, folder) : NULL;
 }
 
 int plan_cwd(Planner *planner, Error *err)

@@ -157,6 +157,16 @@ void sensitive_add_known(const char *home, Sensitive *found)
     note_runnables(found, home, HOME_RUNNABLE);
 }
 
+bool sensitive_is_credential(const char *name)
+{
+    return text_is_one_of(name, CREDENTIALS);
+}
+
+bool sensitive_is_runnable(const char *name)
+{
+    return text_is_one_of(name, RUNNABLE);
+}
+
 bool sensitive_is_engine_socket(const char *name)
 {
     return text_is_one_of(name, ENGINE_SOCKETS);

@@ -26,5 +26,8 @@ void sensitive_add_known(const char *home, Sensitive *found);
  * if there was more than it may look at. */
 bool sensitive_search(const char *folder, Sensitive *found);
 
+/* By its name alone, wherever it is. */
+bool sensitive_is_credential(const char *name);
+bool sensitive_is_runnable(const char *name);
 bool sensitive_is_engine_socket(const char *name);
 void sensitive_clear(Sensitive *found);

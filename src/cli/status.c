@@ -1,0 +1,136 @@
+#include "clients/status.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/client_view.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+typedef struct {
+    size_t local, confined, broken;
+} Tally;
+
+static const char *state_of(const json_t *status)
+{
+    return json_string_value(json_object_get(status, "state"));
+}
+
+static const char *in_words(const char *state)
+{
+    static const char *const words[][2] = {
+        {"unconfined", "NOT CONFINED"},
+        {"broken", "WOULD NOT START"},
+        {"unverified", "NOT KNOWN TO BE CONFINED"},
+        {"remote", "remote: nothing runs here"},
+        {"no-command", "no command in this file"},
+        {"client-sandbox", "in the client's own sandbox"},
+        {"tight", "confined, tightly"},
+        {"open-network", "confined, with an open network"},
+        {"loose", "confined, but loosely"},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(words); i++)
+        if (text_equal(state, words[i][0]))
+            return words[i][1];
+    return state;
+}
+
+static void print_field(const json_t *object, const char *key, const char *label)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    if (text)
+        client_view_print_row(label, text);
+}
+
+static void print_status(const Entry *entry, const json_t *status)
+{
+    const json_t *policy = json_object_get(status, "policy");
+    const json_t *warnings = json_object_get(status, "warnings");
+    const char *tightness = json_string_value(json_object_get(policy, "tightness"));
+
+    terminal_line("  %s%s%s: %s%s", entry->name, entry->scope ? " in " : "", entry->scope ?: "",
+                  in_words(tightness ?: state_of(status)), entry->is_disabled ? " (disabled)" : "");
+    print_field(status, "reason", "reason");
+    print_field(policy, "name", "name");
+    print_field(policy, "profile", "profile");
+    if (tightness)
+        client_view_print_policy(policy);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        client_view_print_row("warning", json_string_value(json_array_get(warnings, i)));
+}
+
+static void count(const Entry *entry, const char *state, Tally *tally)
+{
+    if (entry->kind != ENTRY_COMMAND || entry->is_disabled)
+        return;
+    tally->local++;
+    tally->confined += text_equal(state, "confined") || text_equal(state, "client-sandbox");
+    tally->broken += text_equal(state, "broken");
+}
+
+/* Prints the servers, unless there is a `list` to add them to. */
+static void survey(const ClientView *view, const ClientFile *file, json_t *list, Tally *tally)
+{
+    bool has_heading = false;
+
+    for (size_t i = 0; i < file->entries.count; i++) {
+        const Entry *entry = &file->entries.items[i];
+
+        if (!client_view_selects(view, entry))
+            continue;
+
+        AUTO_SITE Site site =
+            site_make(file->location, entry, view->places.home, view->trusts_projects);
+        AUTO_JSON json_t *status = status_describe(&site, &file->tree, view->program);
+
+        count(entry, state_of(status), tally);
+        if (list) {
+            json_push(list, json_incref(status));
+            continue;
+        }
+        if (!has_heading)
+            client_view_print_file(file->location);
+        has_heading = true;
+        print_status(entry, status);
+    }
+    if (has_heading)
+        printf("\n");
+}
+
+int command_status_of_clients(int argc, char **argv)
+{
+    AUTO_CLIENT_VIEW ClientView view = {0};
+    bool as_json = false;
+    bool checks = false;
+    bool is_dry_run = false; /* It always is. */
+    const Flag flags[] = {CLIENT_VIEW_FLAGS(view),
+                          {"--json", .on = &as_json},
+                          {"--check", .on = &checks},
+                          {"--dry-run", .on = &is_dry_run},
+                          {0}};
+    int status = client_view_open(&view, "status", flags, argc, argv);
+    AUTO_JSON json_t *list = as_json ? json_new_array() : NULL;
+    Tally tally = {0};
+
+    if (status)
+        return status;
+    for (size_t i = 0; i < view.files.count; i++)
+        survey(&view, &view.files.items[i], list, &tally);
+    if (as_json)
+        output_json_line(list);
+    else if (tally.local)
+        printf("Confined: %zu of %zu local server%s.%s\n", tally.confined, tally.local,
+               tally.local == 1 ? "" : "s",
+               tally.confined + tally.broken < tally.local ? " 'mcpcage wrap' confines more." : "");
+    else if (!view.has_problem)
+        printf("Found no local server that is switched on. --file names another file.\n");
+    return view.has_problem || tally.broken || (checks && tally.confined < tally.local)
+               ? EXIT_PROBLEM
+               : 0;
+}
