@@ -98,7 +98,7 @@ test('a wrong policy runs nothing, and says what to write', async (t) => {
   const cases = [
     [['--memory', '512'], /--memory: '512' has no unit: it could mean 512M or 512B/],
     [['--allow-host', 'https://a.example/v1'], /did you mean 'a\.example'\?/],
-    [['--deny-tool', 'rm'], /--deny-tool: not available in this version/],
+    [['--deny-tools', 'rm'], /did you mean '--deny-tool'\?/],
     [['--config', 'missing.yaml'], /cannot read missing\.yaml/],
   ];
   for (const [flags, message] of cases) {

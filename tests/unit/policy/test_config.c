@@ -99,7 +99,7 @@ static void errors_give_the_place_and_the_mend(void **state)
         {"filesystem: {read: [{source: /a, target: b}]}", "not an absolute path"},
         {"filesystem: {read: [{source: /a, taget: /b}]}", "did you mean 'target'?"},
         {"filesystem: {read: [\"/a\\0b\"]}", "NUL"},
-        {"{applySandboxing: no, isolation: {type: landlock}}", "contradicts isolation.type"},
+        {"applySandboxing: no\n    isolation: {type: landlock}", "contradicts isolation.type"},
         {"hostname: caf\xe9", "UTF-8"},
         {"\thostname: a", "not tabs"},
         {"hostname: a\n---\nversion: 1", "second document"},
@@ -173,7 +173,7 @@ static void another_servers_needs_stop_only_check(void **state)
     Error err;
 
     (void)state;
-    write_entry("hostname: a\n  b: {tools: {pin: true}}\n  c: {env: {A: '${UNSET}'}}");
+    write_entry("hostname: a\n  b: {network: {publish: [80]}}\n  c: {env: {A: '${UNSET}'}}");
     policy_free(load("a"));
     assert_int_equal(policy_check_file(NULL, count_server, &servers, &problems, &err), 0);
     assert_int_equal(servers, 3);

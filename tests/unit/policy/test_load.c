@@ -138,7 +138,6 @@ static void wrong_flags_name_the_cause(void **state)
         {"--isolation firejial -- x", "did you mean 'firejail'?"},
         {"--fallback firejail,landlok -- x", "did you mean 'landlock'?"},
         {"--fallback none,landlock -- x", "nothing can follow it"},
-        {"--deny-tool rm -- x", "--deny-tool: not available in this version"},
         {"--env sk-SECRET -- x", "not a variable's name"},
         {"--env TOKEN SECRET -- x", "stray argument"},
         {"--env TOKEN SECRET", "names no server"},
