@@ -1,11 +1,8 @@
 #include "backend/backend.h"
 
-#include <errno.h>
-
 static const Backend *const BACKENDS[ISOLATION_COUNT] = {
-    [ISOLATION_BUBBLEWRAP] = &BUBBLEWRAP_BACKEND,
-    [ISOLATION_FIREJAIL] = &FIREJAIL_BACKEND,
-    [ISOLATION_LANDLOCK] = &LANDLOCK_BACKEND,
+    [ISOLATION_BUBBLEWRAP] = &BUBBLEWRAP_BACKEND, [ISOLATION_FIREJAIL] = &FIREJAIL_BACKEND,
+    [ISOLATION_LANDLOCK] = &LANDLOCK_BACKEND,     [ISOLATION_CONTAINER] = &CONTAINER_BACKEND,
     [ISOLATION_NONE] = &UNCONFINED_BACKEND,
 };
 
@@ -13,8 +10,6 @@ int backend_check(const Plan *plan, Error *err)
 {
     const Backend *backend = BACKENDS[plan->isolation];
 
-    if (!backend)
-        return error_set(err, ENOTSUP, "it is not available in this version");
     if (plan->obstacle) {
         *err = *plan->obstacle;
         return -1;

@@ -22,6 +22,7 @@ extern const Backend BUBBLEWRAP_BACKEND;
 extern const Backend FIREJAIL_BACKEND;
 extern const Backend LANDLOCK_BACKEND;
 extern const Backend UNCONFINED_BACKEND;
+extern const Backend CONTAINER_BACKEND;
 
 /* Each uses the back end that the plan was made for. */
 int backend_check(const Plan *plan, Error *err);

@@ -10,6 +10,7 @@
 #include "base/init_protocol.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/container.h"
 
 typedef struct {
     InitExpected *items;
@@ -31,6 +32,9 @@ static void expect(Expectations *all, const char *path, InitExpected expected)
 
 bool mount_needs_sealing(const Plan *plan, const Mount *mount)
 {
+    /* An engine masks the parts of /proc that matter, and makes nodes that are not the host's. */
+    if (plan->isolation == ISOLATION_CONTAINER)
+        return false;
     /* A remount is slow, and Landlock forbids writing there too. It does not forbid chmod, and a
      * server that root started owns the files in /proc, capabilities or not. */
     if (mount->kind == MOUNT_PROC || mount->kind == MOUNT_DEV)
@@ -100,7 +104,10 @@ static void list_expectations(const Plan *plan, Expectations *all)
         list_rights(plan, all);
         return;
     }
-    expect(all, "/", (InitExpected){.flags = EXPECT_READ_ONLY});
+
+    InitPathFlags image = plan->isolation == ISOLATION_CONTAINER ? ALLOW_READ : 0;
+
+    expect(all, "/", (InitExpected){.flags = EXPECT_READ_ONLY | image});
     expect(all, "/etc", (InitExpected){.flags = ALLOW_READ});
     for (size_t i = 0; i < plan->mounts.count; i++) {
         const Mount *mount = &plan->mounts.items[i];
@@ -128,6 +135,8 @@ static bool has_own_namespace(const Plan *plan, const char *name)
 {
     static const char *const of_firejail[] = {"mnt", "pid", "ipc", "uts", "net", NULL};
 
+    if (plan->isolation == ISOLATION_CONTAINER)
+        return container_has_namespace(plan, name);
     if (text_equal(name, "net") && plan->policy->network.mode == NETWORK_FULL)
         return false;
     return plan_has_own_tree(plan) ||
@@ -141,6 +150,10 @@ static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
 
     settings->version = INIT_PROTOCOL_VERSION;
     settings->kind = kind_of(plan);
+    settings->in_container = plan->isolation == ISOLATION_CONTAINER;
+    settings->shares_processes = container_shares(plan, SHARE_PROCESSES);
+    settings->uid = settings->in_container ? plan->inside_uid : SANDBOX_ID;
+    settings->gid = settings->in_container ? plan->inside_gid : SANDBOX_ID;
     settings->forbids_network =
         settings->kind == SANDBOX_LANDLOCKED && policy->network.mode != NETWORK_FULL;
     settings->most_tasks = policy->limits.pids == UNLIMITED ? UNLIMITED : 2 * policy->limits.pids;

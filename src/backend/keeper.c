@@ -38,6 +38,7 @@ typedef struct {
     size_t count;
     int watcher;
     int supervisor;
+    int root; /* The sandbox's, where it cannot be joined and only be watched; else -1. */
 } Guards;
 
 enum {
@@ -73,22 +74,34 @@ static void tell(int supervisor, News news)
         _exit(0);
 }
 
+static int look_at(const Guards *guards, const char *target, struct statx *ret)
+{
+    if (guards->root < 0)
+        return statx(AT_FDCWD, target, AT_SYMLINK_NOFOLLOW, STATX_TYPE, ret);
+
+    AUTO_CLOSE int fd = open_in_root(guards->root, target, O_PATH | O_NOFOLLOW);
+
+    return fd < 0 ? -1 : statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, ret);
+}
+
 /* The watch is set first, so that a change after the look cannot be missed. */
 static void tend(const Guards *guards, Guard *guard)
 {
     const char *target = guard->mount->target;
-    AUTO_FREE char *folder = path_parent(target);
+    AUTO_FREE char *folder = path_parent(guards->root < 0 ? target : guard->mount->source);
     News news = {.mount = guard->index, .was_absent = guard->is_absent};
     struct statx file;
 
     guard->watch = inotify_add_watch(guards->watcher, folder,
                                      IN_CREATE | IN_DELETE | IN_MOVED_TO | IN_MOVED_FROM);
-    if (statx(AT_FDCWD, target, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &file) < 0)
+    if (look_at(guards, target, &file) < 0)
         news.error = errno;
     else if (file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return;
     else if (S_ISLNK(file.stx_mode))
         news.error = ELOOP;
+    else if (guards->root >= 0)
+        news.error = EPERM;
     else
         news.error = put_back(guard->mount, S_ISDIR(file.stx_mode)) < 0 ? errno : 0;
     guard->is_absent = news.error == ENOENT || news.error == ENOTDIR;
@@ -125,14 +138,23 @@ static int enter(int mount_namespace)
 {
     AUTO_CLOSE int owner = ioctl(mount_namespace, NS_GET_USERNS);
 
-    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(mount_namespace, CLONE_NEWNS) < 0)
+    /* EINVAL: it is the one that we are in. */
+    if (owner < 0 || (setns(owner, CLONE_NEWUSER) < 0 && errno != EINVAL) ||
+        setns(mount_namespace, CLONE_NEWNS) < 0)
         return -1;
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
 
-static _Noreturn void keep(Guards *guards, int mount_namespace)
+/* A container of a daemon that is root is closed to us. A fallen guard then ends the server. */
+static _Noreturn void keep(Guards *guards, const Plan *plan, const int *view)
 {
-    if (enter(mount_namespace) < 0 || close_fds_except(guards->supervisor) < 0)
+    bool is_inside = enter(view[READY_FD_MOUNTS]) == 0;
+
+    if (!is_inside && (plan->isolation != ISOLATION_CONTAINER || fchdir(view[READY_FD_PROC]) < 0))
+        tell(guards->supervisor, (News){.error = errno});
+    guards->root = -1;
+    if (close_fds_except(guards->supervisor) < 0 ||
+        (!is_inside && (guards->root = open("..", O_PATH | O_CLOEXEC)) < 0))
         tell(guards->supervisor, (News){.error = errno});
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         (void)close(fd); /* The client waits for the last holder of its pipes. */
@@ -196,7 +218,7 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
 
     guards.supervisor = keeper_end_fd;
     if (child == 0)
-        keep(&guards, sandbox->view.fds[READY_FD_MOUNTS]);
+        keep(&guards, plan, sandbox->view.fds);
     keeper.pid = child > 0 ? child : 0;
     close_fd(&keeper_end_fd);
     if (child < 0 || hear(keeper.fd, &first) < 0)

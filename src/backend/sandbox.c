@@ -23,16 +23,6 @@ enum {
     END_TIMEOUT_MS = 10000
 };
 
-static int reset_signals(void)
-{
-    sigset_t none;
-
-    /* An ignored signal would stay ignored all the way into the server. */
-    for (int number = 1; number < NSIG; number++)
-        (void)signal(number, SIG_DFL); /* Fails for the few that cannot be changed. */
-    return sigemptyset(&none) < 0 ? -1 : sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 /* Init can only lower these, so what takes privilege is done here. */
 static int raise_limits(const LimitsPolicy *limits, Error *err)
 {
@@ -59,7 +49,7 @@ static int prepare_child(const Plan *plan, const Launch *launch, int control, in
 
     /* In a group of its own, so that signals from a terminal reach the server only through the
      * supervisor. */
-    if (nothing < 0 || setpgid(0, 0) < 0 || reset_signals() < 0 ||
+    if (nothing < 0 || setpgid(0, 0) < 0 || process_reset_signals() < 0 ||
         dup2(nothing, STDIN_FILENO) < 0 || dup2(diagnostics, STDOUT_FILENO) < 0 ||
         dup2(diagnostics, STDERR_FILENO) < 0 || fcntl(control, F_SETFD, 0) < 0)
         return error_errno(err, "cannot prepare the sandbox's process");
@@ -124,6 +114,17 @@ static int await_ready(Sandbox *sandbox, int diagnostics, Error *err)
     return sandbox_quote(diagnostics, err);
 }
 
+int sandbox_instruct(const Plan *plan, const Launch *launch, int diagnostics, Sandbox *sandbox,
+                     Error *err)
+{
+    /* Where the child has failed already, its report says more than our broken pipe. */
+    if (instructions_send(plan, launch->stdio, sandbox->control, err) < 0 && err->code != EPIPE &&
+        err->code != ECONNRESET)
+        return -1;
+    return launch->meanwhile(launch->context, err) < 0 ? -1
+                                                       : await_ready(sandbox, diagnostics, err);
+}
+
 int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void *context,
                   Sandbox *ret, Error *err)
 {
@@ -159,11 +160,7 @@ int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void
     sandbox.monitor = child;
     close_fd(&init_end);
     close_fd(&diagnostics_end);
-    /* Where the child has failed already, its report says more than our broken pipe. */
-    if (instructions_send(plan, launch->stdio, sandbox.control, err) < 0 && err->code != EPIPE &&
-        err->code != ECONNRESET)
-        return -1;
-    if (launch->meanwhile(launch->context, err) < 0 || await_ready(&sandbox, diagnostics, err) < 0)
+    if (sandbox_instruct(plan, launch, diagnostics, &sandbox, err) < 0)
         return -1;
     *ret = sandbox;
     sandbox = SANDBOX_NONE;
@@ -231,5 +228,9 @@ void sandbox_end(Sandbox *sandbox)
     if (sandbox->monitor)
         process_reap(sandbox->monitor, END_TIMEOUT_MS);
     sandbox->monitor = 0;
+    if (sandbox->warden && sandbox->init_fd >= 0) {
+        (void)poll(&(struct pollfd){.fd = sandbox->init_fd, .events = POLLIN}, 1, END_TIMEOUT_MS);
+        close_fd(&sandbox->init_fd);
+    }
     temp_folders_remove(&sandbox->temp);
 }

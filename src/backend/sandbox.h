@@ -23,6 +23,8 @@ typedef struct {
     int control;
     Attachments view; /* Indexed by READY_FD_*. */
     TempFolders temp;
+    pid_t warden; /* A container has this in place of a monitor, and it outlives the tree. */
+    int init_fd;  /* With a warden: readable once init has ended, or -1. */
 } Sandbox;
 
 #define SANDBOX_NONE ((Sandbox){.control = -1})
@@ -35,6 +37,11 @@ typedef int (*SandboxExec)(void *context, int control, Error *err);
  * init said anything, the error's code is ECHILD, and its message is what the program printed. */
 int sandbox_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, void *context,
                   Sandbox *ret, Error *err);
+
+/* The second half of that, for a sandbox that has its monitor, and a control socket with
+ * SO_PASSCRED. */
+int sandbox_instruct(const Plan *plan, const Launch *launch, int diagnostics, Sandbox *sandbox,
+                     Error *err);
 
 /* Opens mcpcage-init so that it can be executed by a descriptor that is inherited. */
 int sandbox_open_init(const Plan *plan, int *ret_fd, Error *err);
@@ -57,3 +64,7 @@ int sandbox_read_exit(const Sandbox *sandbox);
 
 /* Kills whatever is left of the tree, and waits until it is gone. May be called again. */
 void sandbox_end(Sandbox *sandbox);
+
+/* After that, and after the last words to the client: waits while the engine removes a container.
+ * If the wait is cut short, that goes on by itself. */
+void sandbox_await_removal(Sandbox *sandbox);

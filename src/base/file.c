@@ -24,6 +24,17 @@ int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
     return (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof how);
 }
 
+int open_in_root(int root_fd, const char *path, int flags)
+{
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int fd = -1;
+
+    /* The kernel gives up on a ".." whenever anything is renamed or mounted meanwhile. */
+    for (int tries = 0; tries < 100 && fd < 0 && (tries == 0 || errno == EAGAIN); tries++)
+        fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    return fd;
+}
+
 int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, Error *err)
 {
     int fd = open_no_links(dir_fd, name, O_RDONLY | O_DIRECTORY, 0);

@@ -10,6 +10,9 @@
  * A relative path cannot leave `dir_fd`. The descriptor closes on exec. */
 int open_no_links(int dir_fd, const char *path, int flags, mode_t mode);
 
+/* Opens `path` as a process whose root is `root_fd` would, links and all. */
+int open_in_root(int root_fd, const char *path, int flags);
+
 /* Opens the folder `name` in `dir_fd`, making it first if need be. A link there is an error. */
 int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, Error *err);
 

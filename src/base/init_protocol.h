@@ -60,6 +60,11 @@ enum {
 /* With this argument, init only prints which PID namespace it is in. */
 #define INIT_TELL_NAMESPACE "--namespace"
 
+/* With these, it connects to this socket; or it gives a new volume to the server's user. */
+#define INIT_CONNECT "--connect"
+#define INIT_SOCKET_IN_CONTAINER "/.mcpcage/control"
+#define INIT_GIVE "--give"
+
 typedef enum {
     SANDBOX_MOUNTED,    /* A file tree of its own, with init as PID 1. */
     SANDBOX_JAILED,     /* firejail's namespaces, around the host's file tree. */
@@ -71,6 +76,9 @@ typedef struct {
     uint32_t version;
     SandboxKind kind;
     uint64_t host_namespaces[INIT_NAMESPACE_COUNT]; /* Inodes to differ from; 0 for a shared one. */
+    uint32_t uid, gid;                              /* Who it must be, in a file tree of its own. */
+    bool in_container;     /* That tree is an image, whose links are followed. */
+    bool shares_processes; /* In spite of that tree, init is not PID 1. */
     uint64_t open_files;
     int nice;
     int landlock_abi;

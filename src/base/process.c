@@ -17,6 +17,16 @@ int process_open(pid_t pid)
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+int process_reset_signals(void)
+{
+    sigset_t none;
+
+    /* An ignored signal would stay ignored all the way into the server. */
+    for (int number = 1; number < NSIG; number++)
+        (void)signal(number, SIG_DFL); /* Fails for the few that cannot be changed. */
+    return sigemptyset(&none) < 0 ? -1 : sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static bool ends_within(pid_t child, int timeout_ms)
 {
     AUTO_CLOSE int fd = process_open(child);

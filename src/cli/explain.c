@@ -9,8 +9,9 @@
 #include "base/exit_code.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "limits/survey.h"
+#include "limits/cgroup/adoption.h"
 #include "net/network.h"
+#include "plan/container.h"
 #include "policy/load.h"
 
 enum {
@@ -94,6 +95,9 @@ static const char *enforcer_of(const Plan *plan, const char *key)
     if (text_starts_with(key, "filesystem."))
         return plan->landlock_abi && !text_equal(key, "filesystem.hide") ? "mounts+landlock"
                                                                          : "mounts";
+    if (container_has_own_network(plan) && mode == NETWORK_FULL &&
+        (text_equal(key, "network.mode") || text_equal(key, "network.publish")))
+        return "engine";
     if (text_equal(key, "network.mode") && mode != NETWORK_PARTIAL)
         return mode == NETWORK_NONE ? "namespace" : "none";
     if (text_equal(key, "network.publish"))
@@ -147,7 +151,8 @@ static json_t *describe_sandbox(const Plan *plan)
 
     json_put(sandbox, "isolation", json_text(ISOLATION_NAMES[plan->isolation]));
     json_put(sandbox, "executable", json_text(plan->executable));
-    json_put(sandbox, "cwd", json_text(plan->cwd));
+    json_put(sandbox, "cwd", json_text(*plan->cwd ? plan->cwd : NULL));
+    json_put(sandbox, "engine", json_text(plan->engine ? plan->tool : NULL));
     json_put(sandbox, "hostUid", json_integer(plan->host_uid));
     json_put(sandbox, "hostGid", json_integer(plan->host_gid));
     json_put(sandbox, "landlockAbi",
@@ -163,7 +168,8 @@ static int describe(const Plan *plan, json_t **ret, Error *err)
     json_t *proxy = NULL;
     Survey survey;
 
-    if (limits_survey(&plan->policy->limits, &survey, err) < 0 ||
+    if ((plan->engine ? limits_survey_for_engine : limits_survey)(&plan->policy->limits, &survey,
+                                                                  err) < 0 ||
         network_describe(&plan->policy->network, &proxy, err) < 0)
         return -1;
 

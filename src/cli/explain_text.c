@@ -47,12 +47,15 @@ static void print_sandbox(const json_t *document)
     static const char *const proxies[] = {"httpProxy", "httpsProxy", "noProxy"};
 
     line("Server %s", field(document, "name"));
-    line("  runs        %s, in %s", field(sandbox, "executable"), field(sandbox, "cwd"));
+    line("  runs        %s, in %s", field(sandbox, "executable"),
+         *field(sandbox, "cwd") ? field(sandbox, "cwd") : "the image's WORKDIR");
     line("  as          %s%lld:%lld on the host%s",
          json_object_get(gaps, "identity") ? "" : "uid 1000 inside, ", number(sandbox, "hostUid"),
          number(sandbox, "hostGid"),
          json_object_get(gaps, "privileges") ? "" : ", with no capabilities");
     line("  isolation   %s", field(sandbox, "isolation"));
+    if (*field(sandbox, "engine"))
+        line("  engine      %s", field(sandbox, "engine"));
     if (number(sandbox, "landlockAbi"))
         line("  Landlock    version %lld", number(sandbox, "landlockAbi"));
     else

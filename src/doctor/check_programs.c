@@ -102,13 +102,7 @@ static int check_docker(const Checkup *checkup, const char *path, char **ret, Er
         *ret = xasprintf("its daemon answers, version %s", version);
         return 0;
     }
-    if (strcasestr(err->message, "permission denied"))
-        return error_mend(err, "use Podman, which needs no privilege; joining the group docker "
-                               "also works, and is as good as being root");
-    if (access("/run/systemd/system", F_OK) < 0 || getenv("DOCKER_HOST"))
-        return error_mend(err, "start its daemon, or use Podman, which has none");
-    return remedy_run(err, &checkup->platform, "to start its daemon",
-                      "sudo systemctl start docker");
+    return remedy_docker_daemon(err, &checkup->platform);
 }
 
 static void check_engine(Checkup *checkup, const char *name, const char *path,

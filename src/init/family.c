@@ -22,7 +22,7 @@ int family_begin(Family *family, const InitSettings *settings, Error *err)
     char self[16] = "";
 
     *family = (Family){.proc_fd = -1, .tree.root = getpid(), .most_tasks = settings->most_tasks};
-    if (settings->kind == SANDBOX_MOUNTED)
+    if (settings->kind == SANDBOX_MOUNTED && !settings->shares_processes)
         return 0;
     family->proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (family->proc_fd < 0 || readlinkat(family->proc_fd, "self", self, sizeof self - 1) < 0)

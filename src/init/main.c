@@ -10,6 +10,7 @@
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "init/container.h"
 #include "init/fusermount.h"
 #include "init/server.h"
 
@@ -110,6 +111,9 @@ static int prepare(Init *init, InitReport *failure)
         error_wrap(err, "the sandbox failed its check from inside");
         if (settings->kind != SANDBOX_MOUNTED)
             return error_mend(err, "the server's user must be able to reach each granted path");
+        if (settings->in_container)
+            return error_mend(err,
+                              "check the engine's defaults, and the image's links on that path");
         return error_mend(err, "try again; if it stays, check that bwrap is the real bubblewrap");
     }
     if (watch_children(&init->children, err) < 0 || family_begin(&init->family, settings, err) < 0)
@@ -170,6 +174,8 @@ static int start_server(Init *init, InitReport *failure)
 {
     if (init->leash >= 0)
         return server_release(init->leash, failure);
+    if (init->job.settings.in_container && container_find_program(&init->job, failure) < 0)
+        return -1;
     return server_start(&init->job, init->mediator.ruleset, &init->family.server, failure);
 }
 
@@ -210,7 +216,11 @@ int main(int argc, char **argv)
         return fusermount_main(argc, argv);
     if (argc == 2 && text_equal(argv[1], INIT_TELL_NAMESPACE))
         return tell_namespace();
+    if (argc == 5 && text_equal(argv[1], INIT_GIVE))
+        return container_give(argv + 2);
     init.control = argc == 2 ? (int)strtol(argv[1], NULL, 10) : -1;
+    if (argc == 2 && text_equal(argv[1], INIT_CONNECT) && (init.control = container_connect()) < 0)
+        return EXIT_REFUSED;
     if (init.control < 3) {
         (void)fputs("mcpcage: mcpcage-init is started by mcpcage, inside a sandbox\n", stderr);
         return EXIT_USAGE;
@@ -222,5 +232,7 @@ int main(int argc, char **argv)
     int status = run(&init);
 
     family_end(&init.family);
+    if (init.job.settings.in_container && status == 0)
+        container_linger(init.control);
     return status;
 }

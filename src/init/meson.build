@@ -1,5 +1,6 @@
 init_sources = files(
   'access.c',
+  'container.c',
   'family.c',
   'fusermount.c',
   'job.c',

@@ -16,6 +16,7 @@
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "base/landlock.h"
+#include "init/container.h"
 
 /* Sets the hard limit too, so that the server cannot lift it. It never raises one. */
 static int limit_resource(int resource, uint64_t value, Error *err)
@@ -106,6 +107,8 @@ static int become_server(void *context)
         if (errno == ENOEXEC)
             execve(birth->through_shell[0], birth->through_shell, job->env.items);
         explain_exec_failure(job->settings.executable, birth->failure);
+        if (job->settings.in_container)
+            error_add_mend(&birth->failure->error, CONTAINER_EXEC_MEND);
     }
     birth->has_failed = true;
     if (birth->leash >= 0)

@@ -57,9 +57,9 @@ int verify_process(const Job *job, Error *err)
         return -1;
     if (job->settings.kind != SANDBOX_MOUNTED)
         return 0;
-    if (getpid() != 1)
+    if (getpid() != 1 && !job->settings.shares_processes)
         return error_set(err, EPERM, "mcpcage-init is not its first process");
-    if (getuid() != SANDBOX_ID || geteuid() != SANDBOX_ID || getgid() != SANDBOX_ID)
+    if (getuid() != job->settings.uid || geteuid() != getuid() || getgid() != job->settings.gid)
         return error_set(err, EPERM, "it runs as %u:%u", geteuid(), getgid());
     if (statfs("/dev/null", &devices) < 0)
         return error_errno(err, "cannot look at /dev/null");
@@ -72,7 +72,8 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
 {
     const char *path = job->paths.items[index];
     const InitExpected *expected = &job->expected[index];
-    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, path, O_PATH, 0);
+    AUTO_CLOSE int fd = job->settings.in_container ? open(path, O_PATH | O_CLOEXEC)
+                                                   : open_no_links(AT_FDCWD, path, O_PATH, 0);
     struct statfs mount;
     struct stat file;
 

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "limits/cgroup/adoption.h"
 #include "limits/cgroup/settings.h"
 #include "limits/cgroup/strikes.h"
 #include "limits/choice.h"
@@ -32,6 +33,7 @@ struct Limiter {
     uint64_t measured_us;
     Verdict verdict;
     bool is_throttling;
+    bool is_engines; /* A container engine makes the cgroups, and has set every limit in them. */
 };
 
 static bool is_rate(Limit limit)
@@ -130,6 +132,40 @@ int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *no
     return 0;
 }
 
+int limiter_new_for_engine(const LimitsPolicy *policy, const Notifier *notifier, Limiter **ret,
+                           Error *err)
+{
+    Survey survey;
+
+    if (limits_survey_for_engine(policy, &survey, err) < 0)
+        return -1;
+    *ret = xcalloc(1, sizeof **ret);
+    **ret = (Limiter){.policy = *policy,
+                      .notifier = *notifier,
+                      .survey = survey,
+                      .cgroups = cgroups_new(),
+                      .is_engines = true};
+    return 0;
+}
+
+static int adopt_cgroups(Limiter *limiter, pid_t init, Error *err)
+{
+    const Survey hoped = limiter->survey;
+
+    cgroups_adopt(limiter->cgroups, init, &limiter->policy, &limiter->offer, &limiter->survey);
+    if (choice_check(&limiter->policy, &limiter->survey, err) < 0)
+        return -1;
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (limiter->survey.limits[limit].means != MEANS_WATCHDOG ||
+            hoped.limits[limit].means == MEANS_WATCHDOG)
+            continue;
+        error_fill(err, ENOTSUP, "the container engine has no cgroup for %s", limit_key(limit));
+        warn_of_fallback(limiter, err);
+    }
+    report_choice(limiter);
+    return 0;
+}
+
 pid_t limiter_fork(Limiter *limiter)
 {
     return cgroups_fork(limiter->cgroups);
@@ -222,6 +258,8 @@ int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *
                                  &limiter->callbacks, &limiter->usage};
 
     limiter->callbacks = *callbacks;
+    if (limiter->is_engines && adopt_cgroups(limiter, view->init_pid, err) < 0)
+        return -1;
     if (strike_alarm_new(limiter->cgroups, &limiter->survey, &limiter->alarm, err) < 0 ||
         watchdog_new(&setup, view, &limiter->watchdog, err) < 0)
         return -1;
@@ -247,8 +285,9 @@ void limiter_begin_throttling(Limiter *limiter)
         return;
     limiter->is_throttling = true;
     measure_cgroup(limiter);
-    (void)set_limits(limiter, true, &err);
-    if (means_is_cgroup(cpu_means) &&
+    if (!limiter->is_engines)
+        (void)set_limits(limiter, true, &err);
+    if (!limiter->is_engines && means_is_cgroup(cpu_means) &&
         cgroup_set_nice(cgroups_folder(limiter->cgroups, CONTROLLER_CPU), cpu_means,
                         limiter->policy.nice, &err) < 0)
         notify_text(&limiter->notifier, NOTICE_WARNING, "limit-unenforced",

@@ -35,6 +35,11 @@ typedef struct Limiter Limiter;
 int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *notifier,
                 Limiter **ret, Error *err);
 
+/* For a container, whose cgroups the engine makes. limiter_watch then looks at what they hold, and
+ * gives the rest to the watchdog. Ask for the verdict while the container is still there. */
+int limiter_new_for_engine(const LimitsPolicy *policy, const Notifier *notifier, Limiter **ret,
+                           Error *err);
+
 /* As fork(), for a process with one thread. Under cgroup v2 the child is born in its cgroup, which
  * saves the many milliseconds that moving it costs. Fork handlers may not run. */
 pid_t limiter_fork(Limiter *limiter);

@@ -9,6 +9,7 @@ limits_dependencies = [
 limits = declare_dependency(
   link_with: static_library(
     'limits',
+    'cgroup/adoption.c',
     'cgroup/cgroups.c',
     'cgroup/delegation.c',
     'cgroup/folder.c',

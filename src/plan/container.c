@@ -21,6 +21,19 @@ static const char *const DANGERS[SHARE_COUNT] = {
     [SHARE_CGROUPS] = "the server sees the host's cgroups",
 };
 
+bool container_has_namespace(const Plan *plan, const char *name)
+{
+    static const char *const names[SHARE_COUNT] = {
+        [SHARE_NETWORK] = "net",  [SHARE_PROCESSES] = "pid",  [SHARE_IPC] = "ipc",
+        [SHARE_HOSTNAME] = "uts", [SHARE_CGROUPS] = "cgroup",
+    };
+
+    for (Sharing what = 0; what < SHARE_COUNT; what++)
+        if (names[what] && text_equal(name, names[what]))
+            return !container_shares(plan, what);
+    return text_equal(name, "mnt"); /* An engine that is root makes no user namespace. */
+}
+
 void container_wanted_user(const Plan *plan, uid_t *ret_uid, gid_t *ret_gid)
 {
     const UserPolicy *user = &plan->policy->user;
@@ -38,12 +51,13 @@ bool container_variable_yields(const Variable *variable)
 /* An ordinary user's server is that user on the host, whatever number it has inside. */
 int plan_container_identity(Planner *planner, Error *err)
 {
+    static const UserPolicy caller;
     static const UserPolicy non_root = {true, true, CONTAINER_NON_ROOT_ID, CONTAINER_NON_ROOT_ID};
     const UserPolicy *user = &planner->policy->user;
     Plan *plan = planner->plan;
 
     if (geteuid() != 0)
-        user = &(UserPolicy){0};
+        user = &caller;
     else if (!user->is_set)
         user = &non_root;
     if (planner_choose_user(planner, user, err) < 0)

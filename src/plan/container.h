@@ -23,6 +23,9 @@ static inline bool container_has_own_network(const Plan *plan)
     return plan->isolation == ISOLATION_CONTAINER && !container_shares(plan, SHARE_NETWORK);
 }
 
+/* Whether a namespace, named as in /proc/self/ns, must be the container's own. */
+bool container_has_namespace(const Plan *plan, const char *name);
+
 /* The user and group that the policy asks for inside. */
 void container_wanted_user(const Plan *plan, uid_t *ret_uid, gid_t *ret_gid);
 

@@ -40,6 +40,12 @@ typedef struct {
     size_t count;
 } Variables;
 
+const Variable *variables_find(const Variables *variables, const char *name);
+Variable *variables_set(Variables *variables, const char *name, const char *value,
+                        const char *origin);
+void variables_lead_path(Variables *variables, const char *folder); /* Puts it first on PATH. */
+void variables_clear(Variables *variables);
+
 typedef struct {
     const Policy *policy;
     Isolation isolation; /* The back end that it was made for. */
@@ -56,6 +62,8 @@ typedef struct {
     char *home;     /* Where the server's own home is mounted. */
     uid_t host_uid; /* Who the server is on the host. */
     gid_t host_gid;
+    uid_t inside_uid; /* In a container. Its back end sets these, once it knows the engine. */
+    gid_t inside_gid;
     bool changes_user;
     bool owns_devices; /* It is root, and so the owner of the nodes in /dev. */
 

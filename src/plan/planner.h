@@ -68,9 +68,3 @@ char *planner_find_tool_in(Planner *planner, const char *search_path, const char
 
 /* Reads a file that the policy names, and keeps the server from changing it. */
 int planner_read(Planner *planner, const char *path, char **ret_text, size_t *ret_size, Error *err);
-
-const Variable *variables_find(const Variables *variables, const char *name);
-Variable *variables_set(Variables *variables, const char *name, const char *value,
-                        const char *origin);
-void variables_lead_path(Variables *variables, const char *folder); /* Puts it first on PATH. */
-void variables_clear(Variables *variables);

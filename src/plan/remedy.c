@@ -294,3 +294,13 @@ int remedy_delegation(Error *err, const Platform *platform)
                       "/etc/systemd/system/user@.service.d/mcpcage.conf && sudo systemctl "
                       "daemon-reload");
 }
+
+int remedy_docker_daemon(Error *err, const Platform *platform)
+{
+    if (strcasestr(err->message, "permission denied"))
+        return error_mend(err, "use Podman, which needs no privilege; joining the group docker "
+                               "also works, and is as good as being root");
+    if (access("/run/systemd/system", F_OK) < 0 || getenv("DOCKER_HOST"))
+        return error_mend(err, "start its daemon, or use Podman, which has none");
+    return remedy_run(err, platform, "to start its daemon", "sudo systemctl start docker");
+}

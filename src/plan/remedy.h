@@ -36,6 +36,9 @@ int remedy_landlock(Error *err, const Platform *platform, int cause, const char 
 
 int remedy_kernel(Error *err, const Platform *platform, const char *version);
 int remedy_boot_flag(Error *err, const Platform *platform, const char *purpose, const char *flag);
+/* The error's message is what the client said when its daemon did not answer. */
+int remedy_docker_daemon(Error *err, const Platform *platform);
+
 int remedy_delegation(Error *err, const Platform *platform);
 
 /* A mend with a command for a shell. Root gets it without sudo. */

@@ -87,6 +87,8 @@ static void conclude(Run *run, int wait_status)
             (void)event_del(run->events[i]);
     mounter_end(&run->mounter);
     keeper_end(&run->keeper);
+    if (run->plan->isolation == ISOLATION_CONTAINER)
+        (void)limiter_verdict(run->limiter); /* The cgroup goes with the container. */
     sandbox_end(&run->sandbox);
 
     const Verdict *verdict = limiter_verdict(run->limiter);

@@ -30,7 +30,8 @@ void journal_remarks(Run *run)
 void journal_start(const Run *run)
 {
     AUTO_JSON json_t *fields = json_new_object();
-    AUTO_FREE char *message = xasprintf("started %s in %s", run->plan->executable, run->plan->cwd);
+    AUTO_FREE char *message =
+        xasprintf("started %s in %s", run->plan->executable, run->plan->engine ?: run->plan->cwd);
 
     json_put(fields, "command", json_text(run->plan->executable));
     json_put(fields, "isolation", json_text(ISOLATION_NAMES[run->plan->isolation]));

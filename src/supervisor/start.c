@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/process.h"
+#include "plan/container.h"
 #include "supervisor/run.h"
 
 typedef struct {
@@ -175,15 +176,25 @@ static int make_sandbox(Run *run, Pipes *pipes, Error *err)
 static int attach_network(Run *run, Error *err)
 {
     const Policy *policy = run->policy;
+    /* A container's engine has seen to low ports. */
+    bool low_ports = policy->bind_low_ports && run->plan->isolation != ISOLATION_CONTAINER;
 
     if (!plan_has_own_tree(run->plan))
         return 0;
-    if (!network_is_needed(&policy->network, policy->bind_low_ports))
+    if (!network_is_needed(&policy->network, low_ports))
         return 0;
     notify_step(run->notifier, "setting up the sandbox's network");
-    return network_start(&policy->network, policy->bind_low_ports,
-                         run->sandbox.view.fds[READY_FD_NETWORK], run->loop, run->notifier,
-                         &run->network, err);
+    return network_start(&policy->network, low_ports, run->sandbox.view.fds[READY_FD_NETWORK],
+                         run->loop, run->notifier, &run->network, err);
+}
+
+static int make_limiter(Run *run, Error *err)
+{
+    const Policy *policy = run->policy;
+
+    if (run->plan->isolation == ISOLATION_CONTAINER)
+        return limiter_new_for_engine(&policy->limits, run->notifier, &run->limiter, err);
+    return limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err);
 }
 
 static int attach_limits(Run *run, Error *err)
@@ -197,7 +208,9 @@ static int attach_limits(Run *run, Error *err)
         .sysv_shm_fd = fds[READY_FD_SYSV_SHM],
         .init_io_fd = fds[READY_FD_INIT_IO],
         .init_pid = run->sandbox.init,
-        .shares_proc = !plan_has_own_tree(run->plan),
+        .shares_proc =
+            !plan_has_own_tree(run->plan) || container_shares(run->plan, SHARE_PROCESSES),
+        .shares_users = run->plan->isolation == ISOLATION_CONTAINER,
     };
 
     return limiter_watch(run->limiter, run->loop, &view, &callbacks, err);
@@ -206,15 +219,13 @@ static int attach_limits(Run *run, Error *err)
 int run_start(Run *run, Error *err)
 {
     __attribute__((cleanup(pipes_close))) Pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
-    const Policy *policy = run->policy;
 
     /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
     if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || make_tool_guard(run, err) < 0 ||
         signals_block(run, err) < 0)
         return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
-        login_prepare(run, err) < 0 ||
-        limiter_new(&policy->limits, policy->name, run->notifier, &run->limiter, err) < 0 ||
+        login_prepare(run, err) < 0 || make_limiter(run, err) < 0 ||
         make_sandbox(run, &pipes, err) < 0)
         return -1;
     /* These fork, so they come before anything that starts a thread. */

@@ -20,6 +20,7 @@ static void run_clear(Run *run)
     mounter_end(&run->mounter);
     keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
+    sandbox_await_removal(&run->sandbox);
     login_free(run->login);
     network_free(run->network);
     limiter_free(run->limiter);

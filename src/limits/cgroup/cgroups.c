@@ -16,6 +16,7 @@ struct Cgroups {
     CgroupFolder *v1[CONTROLLER_COUNT]; /* Of controllers mounted together, the first has it. */
     CgroupFolder *v2;
     const CgroupFolder *by_controller[CONTROLLER_COUNT];
+    CgroupFolder borrowed[CONTROLLER_COUNT];
     Delegation delegation;
     bool in_scope;
     bool born_in_v2;
@@ -112,6 +113,12 @@ int cgroups_make(Cgroups *cgroups, const OwnCgroups *own, Means means, Offer *of
     return result;
 }
 
+void cgroups_borrow(Cgroups *cgroups, Controller controller, int fd)
+{
+    cgroups->borrowed[controller].fd = fd;
+    cgroups->by_controller[controller] = &cgroups->borrowed[controller];
+}
+
 int cgroups_folder(const Cgroups *cgroups, Controller controller)
 {
     return cgroups->by_controller[controller] ? cgroups->by_controller[controller]->fd : -1;
@@ -158,8 +165,11 @@ void cgroups_free(Cgroups *cgroups)
 {
     if (!cgroups)
         return;
-    for (Controller each = 0; each < CONTROLLER_COUNT; each++)
+    for (Controller each = 0; each < CONTROLLER_COUNT; each++) {
+        if (cgroups->by_controller[each] == &cgroups->borrowed[each])
+            close_fd(&cgroups->borrowed[each].fd);
         discard(cgroups->v1[each]);
+    }
     discard(cgroups->v2);
     if (cgroups->in_scope)
         delegation_abandon(&cgroups->delegation);

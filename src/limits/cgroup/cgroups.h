@@ -18,6 +18,9 @@ void cgroups_sweep(const OwnCgroups *own);
 int cgroups_make(Cgroups *cgroups, const OwnCgroups *own, Means means, Offer *offer,
                  const bool wanted[CONTROLLER_COUNT], const char *name, Error *err);
 
+/* Takes over `fd`, the folder of a cgroup that is not ours to change or remove. */
+void cgroups_borrow(Cgroups *cgroups, Controller controller, int fd);
+
 /* The folder that has a controller's files, or -1. */
 int cgroups_folder(const Cgroups *cgroups, Controller controller);
 

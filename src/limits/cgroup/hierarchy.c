@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/mount.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "limits/kernel_file.h"
@@ -40,23 +41,6 @@ Controller controller_for(Limit limit)
     default:
         return CONTROLLER_COUNT;
     }
-}
-
-/* mountinfo writes a space, tab, line end or backslash as \ooo. */
-static char *unescape(char *text)
-{
-    char *out = text;
-
-    for (const char *in = text; *in; out++) {
-        if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
-            *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-            in += 4;
-        } else {
-            *out = *in++;
-        }
-    }
-    *out = '\0';
-    return text;
 }
 
 /* Our cgroup in the hierarchy of a v1 controller, or in the v2 hierarchy for "". */
@@ -104,8 +88,8 @@ static void take_mount(const char *membership, const char *line, OwnCgroups *own
     if (fields.count < 9)
         return;
 
-    const char *root = unescape(fields.items[3]);
-    const char *mount_point = unescape(fields.items[4]);
+    const char *root = mount_unescape(fields.items[3]);
+    const char *mount_point = mount_unescape(fields.items[4]);
 
     if (text_starts_with(tail, " - cgroup ")) {
         for (Controller each = 0; each < CONTROLLER_COUNT; each++)
@@ -130,12 +114,18 @@ void own_cgroups_parse(const char *membership, const char *mountinfo, OwnCgroups
 
 void own_cgroups_find(OwnCgroups *ret)
 {
+    cgroups_find_of(0, ret);
+}
+
+void cgroups_find_of(pid_t pid, OwnCgroups *ret)
+{
+    AUTO_FREE char *path = pid ? xasprintf("/proc/%d/cgroup", pid) : xstrdup("/proc/self/cgroup");
     AUTO_FREE char *membership = NULL;
     AUTO_FREE char *mountinfo = NULL;
     Error ignored;
 
     *ret = (OwnCgroups){0};
-    if (file_read(AT_FDCWD, "/proc/self/cgroup", 1 << 20, &membership, NULL, &ignored) == 0 &&
+    if (file_read(AT_FDCWD, path, 1 << 20, &membership, NULL, &ignored) == 0 &&
         file_read(AT_FDCWD, "/proc/self/mountinfo", 64 << 20, &mountinfo, NULL, &ignored) == 0)
         own_cgroups_parse(membership, mountinfo, ret);
 }

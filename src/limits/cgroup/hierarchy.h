@@ -1,6 +1,8 @@
 /* Where this process's own cgroups are in the file system. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "limits/limit.h"
 
 typedef enum {
@@ -24,6 +26,7 @@ const char *controller_name(Controller controller); /* As cgroup v2 spells it. *
 Controller controller_for(Limit limit);
 
 void own_cgroups_find(OwnCgroups *ret);
+void cgroups_find_of(pid_t pid, OwnCgroups *ret); /* Another process's; 0 is this one. */
 
 /* The same, from the texts of /proc/self/cgroup and /proc/self/mountinfo. */
 void own_cgroups_parse(const char *membership, const char *mountinfo, OwnCgroups *ret);

@@ -156,7 +156,7 @@ static bool find_pids(const Cgroups *cgroups, const Survey *survey, uint64_t lim
         !kernel_file_field(&events, "max "))
         return false;
     /* The refusals of an outer cgroup may be counted here too. */
-    if (kernel_number(folder, "pids.peak", UNLIMITED) < amount_add(limit, OWN_PROCESSES))
+    if (kernel_number(folder, "pids.peak", UNLIMITED) < kernel_number(folder, "pids.max", 0))
         return false;
     verdict_make(ret, LIMIT_PIDS, limit, limit, survey->limits[LIMIT_PIDS].means);
     return true;

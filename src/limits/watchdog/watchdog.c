@@ -89,7 +89,8 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
         watchdog_free(dog);
         return -1;
     }
-    if (guards(dog, LIMIT_PIDS) && !view->shares_proc) /* It would count all of the user's. */
+    if (guards(dog, LIMIT_PIDS) && !view->shares_proc &&
+        !view->shares_users) /* It would count all of the user's. */
         backstop_pids(view->init_pid, setup->policy->pids);
     *ret = dog;
     return 0;
