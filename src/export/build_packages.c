@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/build_stage.h"
-#include "export/secrecy.h"
+#include "policy/secrecy.h"
 #include "policy/spec.h"
 
 #define DIGITS "0123456789"

@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/image.h"
-#include "export/yaml_text.h"
+#include "policy/yaml_text.h"
 
 #define NODE_VERSION "22"
 #define PYTHON_VERSION "3.12"

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "export/image.h"
 #include "export/service.h"
-#include "export/yaml_text.h"
 #include "policy/reference.h"
+#include "policy/yaml_text.h"
 
 #define DOORS "doors"
 #define POLICY_VARIABLE "MCPCAGE_POLICY"

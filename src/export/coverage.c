@@ -6,8 +6,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/service.h"
-#include "export/yaml_text.h"
 #include "policy/load.h"
+#include "policy/yaml_text.h"
 
 typedef struct {
     const char *key;

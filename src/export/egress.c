@@ -5,9 +5,9 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "export/yaml_text.h"
 #include "net/rules.h"
 #include "net/scope.h"
+#include "policy/yaml_text.h"
 
 enum {
     IPV4_PREFIX = 8 * IPV4_OFFSET,

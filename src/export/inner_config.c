@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "export/image.h"
 #include "export/profile.h"
-#include "export/secrecy.h"
 #include "export/service.h"
-#include "export/yaml_text.h"
 #include "policy/reference.h"
+#include "policy/secrecy.h"
+#include "policy/yaml_text.h"
 
 enum {
     /* A Dockerfile has each file on a line, which ends at 64 KiB, with its quotes escaped. */

@@ -10,8 +10,8 @@
 #include "export/egress.h"
 #include "export/image.h"
 #include "export/service.h"
-#include "export/yaml_text.h"
 #include "policy/reference.h"
+#include "policy/yaml_text.h"
 
 #define NAME_LABEL "app.kubernetes.io/name"
 #define MANAGER_LABEL "app.kubernetes.io/managed-by"

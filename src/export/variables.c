@@ -7,10 +7,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "export/image.h"
-#include "export/secrecy.h"
 #include "export/service.h"
 #include "policy/options.h"
 #include "policy/reference.h"
+#include "policy/secrecy.h"
 
 /* This machine's values would mean nothing in a container, where the server gets its own. */
 static const char *const OWN_IN_CONTAINER[] = {"HOME",   "HOSTNAME", "LOGNAME", "PATH",

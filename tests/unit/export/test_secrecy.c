@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/cleanup.h"
-#include "export/secrecy.h"
+#include "policy/secrecy.h"
 
 #define REFERENCE \
     "\xff"        \

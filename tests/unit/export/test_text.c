@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "export/service.h"
-#include "export/yaml_text.h"
+#include "policy/yaml_text.h"
 
 static void assert_yaml(const char *text, const char *expected)
 {

@@ -1,4 +1,4 @@
-#include "export/secrecy.h"
+#include "policy/secrecy.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

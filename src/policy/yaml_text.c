@@ -1,4 +1,4 @@
-#include "export/yaml_text.h"
+#include "policy/yaml_text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -27,7 +27,7 @@ json_t *yaml_pack(const char *format, ...)
 
 /* Kubernetes reads YAML 1.1, in which these words, and much that starts with a digit, are no text.
  */
-static bool may_be_plain(const char *text)
+bool yaml_may_be_plain(const char *text)
 {
     static const char *const words[] = {"y",   "n",    "yes",   "no",  "on",
                                         "off", "true", "false", "null"};
@@ -44,7 +44,7 @@ static yaml_scalar_style_t style_of(const char *text)
     bool has_odd_break = strchr(text, '\r') || strstr(text, "\xc2\x85") || strstr(text, "\u2028") ||
                          strstr(text, "\u2029");
 
-    if (may_be_plain(text))
+    if (yaml_may_be_plain(text))
         return YAML_PLAIN_SCALAR_STYLE;
     /* A whole file. */
     if (isalpha((unsigned char)text[0]) && text_ends_with(text, "\n") &&
