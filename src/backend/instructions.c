@@ -163,6 +163,7 @@ static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
     settings->open_files = policy->limits.open_files;
     settings->nice = policy->limits.nice;
     settings->landlock_abi = plan->landlock_abi;
+    settings->is_observed = plan->is_observed;
     settings->owns_devices = plan->owns_devices;
     if (!text_copy(settings->executable, sizeof settings->executable, plan->executable) ||
         !text_copy(settings->cwd, sizeof settings->cwd, plan->cwd))

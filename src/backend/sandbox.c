@@ -102,7 +102,7 @@ static int await_ready(Sandbox *sandbox, int diagnostics, Error *err)
 
     if (heard < 0)
         return -1;
-    if (heard && report.kind == INIT_READY && sandbox->view.count == READY_FD_COUNT) {
+    if (heard && report.kind == INIT_READY && sandbox->view.count >= READY_FD_COUNT) {
         sandbox->init = sandbox->view.sender;
         return 0;
     }

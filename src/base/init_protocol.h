@@ -46,7 +46,8 @@ enum {
     READY_FD_MOUNTS,
     READY_FD_SYSV_SHM, /* These two are /dev/null where the kernel has no such file. */
     READY_FD_INIT_IO,
-    READY_FD_COUNT
+    READY_FD_COUNT,
+    READY_FD_OBSERVED = READY_FD_COUNT, /* Only with is_observed: a seccomp listener. */
 };
 
 #define INIT_NAMESPACES                                     \
@@ -84,6 +85,7 @@ typedef struct {
     int landlock_abi;
     bool owns_devices;    /* The server is the host's root, so /dev's nodes must be read-only. */
     bool forbids_network; /* There is no namespace to do that. */
+    bool is_observed;     /* For `learn`: see base/path_calls.h. */
     uint64_t most_tasks;  /* Where init traces them, it stops a tree that has more. */
     char shm[PATH_MAX];   /* What stands in for /dev/shm; may be empty. */
     char executable[PATH_MAX];

@@ -9,6 +9,7 @@
 #include "base/exit_code.h"
 #include "base/fdpass.h"
 #include "base/file.h"
+#include "base/path_calls.h"
 #include "base/text.h"
 #include "init/container.h"
 #include "init/fusermount.h"
@@ -56,7 +57,7 @@ static int verify_sandbox(const Job *job, Mediator *mediator, Error *err)
     return 0;
 }
 
-static int report_ready(int control, bool is_mounted, Error *err)
+static int report_ready(int control, const InitSettings *settings, Error *err)
 {
     static const char *const paths[] = {
         [READY_FD_PROC] = "/proc",
@@ -69,6 +70,7 @@ static int report_ready(int control, bool is_mounted, Error *err)
     };
     __attribute__((cleanup(attachments_close))) Attachments view = {0};
     const InitReport ready = {.kind = INIT_READY};
+    bool is_mounted = settings->kind == SANDBOX_MOUNTED;
 
     for (; view.count < READY_FD_COUNT; view.count++) {
         view.fds[view.count] = open(paths[view.count], O_RDONLY | O_CLOEXEC);
@@ -78,6 +80,9 @@ static int report_ready(int control, bool is_mounted, Error *err)
         if (view.fds[view.count] < 0)
             return error_errno(err, "cannot open %s", paths[view.count]);
     }
+    /* The server inherits this. We name no path from here on, so nothing of ours waits. */
+    if (settings->is_observed && path_calls_hold(&view.fds[view.count++], err) < 0)
+        return -1;
     /* The server has our uid. This keeps it out of our memory and our descriptors.
      * Elsewhere Landlock does, and the supervisor must find us in the host's /proc. */
     if ((is_mounted && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) ||
@@ -121,7 +126,7 @@ static int prepare(Init *init, InitReport *failure)
     if (mediates(&init->job) &&
         server_prepare(&init->job, &init->mediator, &init->leash, failure) < 0)
         return -1;
-    return report_ready(init->control, settings->kind == SANDBOX_MOUNTED, err);
+    return report_ready(init->control, settings, err);
 }
 
 static bool receive_order(int control, InitOrder *order)

@@ -80,6 +80,7 @@ typedef struct {
     char *init;         /* The real path of mcpcage-init. */
     int landlock_abi;   /* 0 where Landlock is not used. */
     SeccompFilter seccomp;
+    bool is_observed; /* Its calls on paths are shown to `learn`. The supervisor sets this. */
     OAuthPlan oauth;
 
     Remarks remarks;

@@ -14,6 +14,7 @@
 #include "store/store.h"
 #include "supervisor/relay.h"
 #include "supervisor/reporter.h"
+#include "supervisor/supervisor.h"
 #include "supervisor/tool_rules.h"
 
 typedef enum {
@@ -49,6 +50,8 @@ typedef struct {
     Plan *plan;
     Reporter *reporter;
     const Notifier *notifier;
+    const Observer *observer; /* NULL but for `learn`. */
+    Notifier of_network;
     ServerStore store;
     Limiter *limiter;
     Sandbox sandbox;

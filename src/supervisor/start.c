@@ -73,6 +73,7 @@ static int make_plan(Run *run, Error *err)
     }
     if (open_store(run, err) < 0)
         return -1;
+    run->plan->is_observed = run->observer != NULL;
     run->backend_failed = backend_check(run->plan, err) < 0;
     return run->backend_failed ? -1 : 0;
 }
@@ -173,6 +174,27 @@ static int make_sandbox(Run *run, Pipes *pipes, Error *err)
     return 0;
 }
 
+static int attach_observer(const Run *run, Error *err)
+{
+    const Attachments *view = &run->sandbox.view;
+
+    if (!run->observer)
+        return 0;
+    if (view->count <= READY_FD_OBSERVED)
+        return error_set(err, ENOTSUP, "this sandbox cannot be observed");
+    return run->observer->begin(run->observer->context, run->plan, view->fds[READY_FD_OBSERVED],
+                                run->store.fd, err);
+}
+
+static void on_network_notice(void *context, const Notice *notice)
+{
+    const Run *run = context;
+
+    if (run->observer)
+        run->observer->hear(run->observer->context, notice);
+    notify(run->notifier, notice);
+}
+
 static int attach_network(Run *run, Error *err)
 {
     const Policy *policy = run->policy;
@@ -184,6 +206,7 @@ static int attach_network(Run *run, Error *err)
     if (!network_is_needed(&policy->network, low_ports))
         return 0;
     notify_step(run->notifier, "setting up the sandbox's network");
+    run->of_network = (Notifier){on_network_notice, run};
     return network_start(&policy->network, low_ports, run->sandbox.view.fds[READY_FD_NETWORK],
                          run->loop, run->notifier, &run->network, err);
 }

@@ -69,11 +69,12 @@ static void blame_limit(Run *run, Error *err)
 
 /* Returns the exit status, or -1 where the start may be tried again: files changed under it, or
  * `fallback` has moved on to the next back end. */
-static int attempt(const Policy *policy, Fallback *fallback, int number)
+static int attempt(const Policy *policy, const Observer *observer, Fallback *fallback, int number)
 {
     __attribute__((cleanup(run_clear))) Run run = {
         .policy = policy,
         .fallback = fallback,
+        .observer = observer,
         .reporter = reporter_new(policy->name, policy->verbose),
         .store = SERVER_STORE_NONE,
         .sandbox = SANDBOX_NONE,
@@ -135,10 +136,15 @@ void supervise_log_refusal(const char *store_path, const char *name, const Error
 
 int supervise(const Policy *policy)
 {
+    return supervise_observed(policy, NULL);
+}
+
+int supervise_observed(const Policy *policy, const Observer *observer)
+{
     Fallback fallback = {.order = isolation_order(&policy->isolation)};
     int status = -1;
 
     for (int number = 1; status < 0; number++)
-        status = attempt(policy, &fallback, number);
+        status = attempt(policy, observer, &fallback, number);
     return status;
 }

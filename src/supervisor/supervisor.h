@@ -3,10 +3,23 @@
 #pragma once
 
 #include "base/error.h"
-#include "policy/policy.h"
+#include "base/notice.h"
+#include "plan/plan.h"
 
 /* Returns what `run` exits with, having reported whatever went wrong. */
 int supervise(const Policy *policy);
+
+/* Who is shown what a server tries. It has no say in what is allowed. */
+typedef struct {
+    /* Called before the server starts, while forking is safe. `listener` is borrowed: see
+     * base/path_calls.h. So is `server_fd`, the server's folder in the store. */
+    int (*begin)(void *context, const Plan *plan, int listener, int server_fd, Error *err);
+    void (*hear)(void *context, const Notice *notice); /* All that the broker reports. */
+    void *context;
+} Observer;
+
+/* The policy must allow no back end but bubblewrap. */
+int supervise_observed(const Policy *policy, const Observer *observer);
 
 /* Logs why a server has no policy, since some clients discard standard error. Shows nothing, and
  * does nothing where the log cannot be opened. */

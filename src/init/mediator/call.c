@@ -3,47 +3,19 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/uio.h>
 
 #include "base/cleanup.h"
+#include "base/process_memory.h"
 #include "base/text.h"
-
-enum {
-    SMALLEST_PAGE = 4096
-};
 
 int call_read(const Call *call, uint64_t address, void *bytes, size_t size)
 {
-    const struct iovec ours = {bytes, size};
-    const struct iovec theirs = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(call->thread, &ours, 1, &theirs, 1, 0);
-    char path[32];
-
-    /* Older containers' seccomp profiles refuse that call. */
-    if (got < 0 && errno != EFAULT) {
-        text_format(path, sizeof path, "%d/mem", call->thread);
-
-        AUTO_CLOSE int fd = openat(call->mediator->family->proc_fd, path, O_RDONLY | O_CLOEXEC);
-
-        if (fd < 0)
-            return -EACCES;
-        got = pread(fd, bytes, size, (off_t)address);
-    }
-    return got == (ssize_t)size ? 0 : -EFAULT;
+    return process_read(call->mediator->family->proc_fd, call->thread, address, bytes, size);
 }
 
 int call_read_text(const Call *call, uint64_t address, char *text, size_t size)
 {
-    /* A page at a time, since the one after the text's end may not be mapped. */
-    for (size_t at = 0, part = 0; at < size; at += part) {
-        part = MIN(size - at, SMALLEST_PAGE - (address + at) % SMALLEST_PAGE);
-
-        int result = call_read(call, address + at, text + at, part);
-
-        if (result < 0 || memchr(text + at, '\0', part))
-            return result;
-    }
-    return -ENAMETOOLONG;
+    return process_read_text(call->mediator->family->proc_fd, call->thread, address, text, size);
 }
 
 long proc_field(int proc_fd, pid_t pid, const char *file, const char *key, int base)
