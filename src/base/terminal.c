@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <termios.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -30,18 +31,18 @@ void terminal_line(const char *format, ...)
 }
 
 /* Takes the whole line, so that the rest of a long one does not answer the next question. */
-static bool read_yes(void)
+static bool read_yes(int input, FILE *output)
 {
     char word[8] = "";
     size_t length = 0;
 
     for (char letter = 0; letter != '\n';) {
-        ssize_t got = read(STDIN_FILENO, &letter, 1);
+        ssize_t got = read(input, &letter, 1);
 
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0) {
-            (void)fputc('\n', stderr);
+            (void)fputc('\n', output);
             return false;
         }
         if (!isspace((unsigned char)letter) && length < sizeof word - 1)
@@ -62,5 +63,21 @@ Answer terminal_ask(const char *format, ...)
     /* Nobody can agree to what was not shown. */
     if (fflush(stdout) != 0 || fprintf(stderr, "%s [y/N] ", question) < 0)
         return ANSWER_NO;
-    return read_yes() ? ANSWER_YES : ANSWER_NO;
+    return read_yes(STDIN_FILENO, stderr) ? ANSWER_YES : ANSWER_NO;
+}
+
+Answer terminal_ask_directly(const char *text)
+{
+    AUTO_FREE char *question = text_printable(text);
+    FILE *terminal = fopen("/dev/tty", "r+e");
+    Answer answer = ANSWER_NOBODY;
+
+    if (!terminal)
+        return answer;
+    /* What was typed earlier was meant for someone else. */
+    if (tcgetpgrp(fileno(terminal)) == getpgrp() && tcflush(fileno(terminal), TCIFLUSH) == 0 &&
+        fprintf(terminal, "%s [y/N] ", question) > 0 && fflush(terminal) == 0)
+        answer = read_yes(fileno(terminal), terminal) ? ANSWER_YES : ANSWER_NO;
+    (void)fclose(terminal);
+    return answer;
 }

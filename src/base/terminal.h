@@ -12,3 +12,7 @@ typedef enum {
 
 /* Puts a question on standard error, with "[y/N]" added. Only "y" or "yes" is a yes. */
 Answer terminal_ask(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same on /dev/tty, for a command whose standard streams are a client's. Nobody is asked where
+ * there is no such terminal, or from the background. */
+Answer terminal_ask_directly(const char *text);

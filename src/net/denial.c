@@ -22,21 +22,38 @@ static bool is_twin_of_last(Denials *denials, const char *message)
     return is_twin;
 }
 
+static const char *const ACTIONS[] = {
+    [ATTEMPT_LOOKUP] = "a look-up of",
+    [ATTEMPT_CONNECTION] = "a connection to",
+    [ATTEMPT_DATAGRAM] = "UDP to",
+};
+
+static json_t *fields_of(const Attempt *attempt)
+{
+    json_t *fields = json_new_object();
+
+    json_put(fields, "host", json_text(attempt->host.text));
+    json_put(fields, "port", attempt->port ? json_integer(attempt->port) : json_null());
+    return fields;
+}
+
+static void report_allowed(const Denials *denials, const Attempt *attempt)
+{
+    AUTO_FREE char *message = xasprintf("the host rules allow %s %s", ACTIONS[attempt->kind],
+                                        host_text(&attempt->host, attempt->port).text);
+    AUTO_JSON json_t *fields = fields_of(attempt);
+
+    notify(denials->notifier, &(Notice){NOTICE_STEP, "allowed", message, NULL, fields});
+}
+
 /* `rule` goes in the log, so its spellings are an interface. Frees `reason` and `mend`. */
 static void report(Denials *denials, const Attempt *attempt, const char *rule, char *reason,
                    char *mend)
 {
-    static const char *const actions[] = {
-        [ATTEMPT_LOOKUP] = "a look-up of",
-        [ATTEMPT_CONNECTION] = "a connection to",
-        [ATTEMPT_DATAGRAM] = "UDP to",
-    };
-    AUTO_FREE char *message = xasprintf("blocked %s %s (%s)", actions[attempt->kind],
+    AUTO_FREE char *message = xasprintf("blocked %s %s (%s)", ACTIONS[attempt->kind],
                                         host_text(&attempt->host, attempt->port).text, reason);
-    AUTO_JSON json_t *fields = json_new_object();
+    AUTO_JSON json_t *fields = fields_of(attempt);
 
-    json_put(fields, "host", json_text(attempt->host.text));
-    json_put(fields, "port", attempt->port ? json_integer(attempt->port) : json_null());
     json_put(fields, "rule", json_text(rule));
     if (!is_twin_of_last(denials, message)) {
         denials->count++;
@@ -98,6 +115,7 @@ void deny_by_verdict(Denials *denials, const Attempt *attempt, Verdict verdict,
                xasprintf("to allow it, add %s and --allow-local", flag));
         break;
     case VERDICT_ALLOWED:
+        report_allowed(denials, attempt);
         break;
     }
 }

@@ -23,7 +23,8 @@ typedef struct {
     uint16_t port; /* 0 for a look-up. */
 } Attempt;
 
-/* `dialled` is the address that the verdict is about, or NULL if it is about the host. */
+/* `dialled` is the address that the verdict is about, or NULL if it is about the host.
+ * What is allowed is reported as a step, with the event "allowed". */
 void deny_by_verdict(Denials *denials, const Attempt *attempt, Verdict verdict,
                      const Address *dialled);
 

@@ -144,8 +144,8 @@ void dns_answer(DnsAnswerer *answerer, DnsExchange *exchange)
         return;
     }
     verdict = judge(answerer, query);
+    deny_by_verdict(&broker->denials, &attempt, verdict, NULL);
     if (verdict.kind != VERDICT_ALLOWED) {
-        deny_by_verdict(&broker->denials, &attempt, verdict, NULL);
         reply_empty(exchange, ns_r_nxdomain);
     } else if (asks_for_address(query) && proxies_apply(&broker->proxies, &query->name, 0)) {
         reply_with_standin(exchange); /* Perhaps only the proxy knows the name. */

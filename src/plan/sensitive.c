@@ -167,6 +167,16 @@ bool sensitive_is_runnable(const char *name)
     return text_is_one_of(name, RUNNABLE);
 }
 
+bool sensitive_is_credential_name(const char *name)
+{
+    return text_is_one_of(name, CREDENTIALS);
+}
+
+bool sensitive_is_runnable_name(const char *name)
+{
+    return text_is_one_of(name, RUNNABLE);
+}
+
 bool sensitive_is_engine_socket(const char *name)
 {
     return text_is_one_of(name, ENGINE_SOCKETS);

@@ -29,5 +29,7 @@ bool sensitive_search(const char *folder, Sensitive *found);
 /* By its name alone, wherever it is. */
 bool sensitive_is_credential(const char *name);
 bool sensitive_is_runnable(const char *name);
+bool sensitive_is_credential_name(const char *name);
+bool sensitive_is_runnable_name(const char *name);
 bool sensitive_is_engine_socket(const char *name);
 void sensitive_clear(Sensitive *found);

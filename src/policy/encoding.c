@@ -6,10 +6,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-/* Without a mark, the first character is ASCII, so its zero bytes tell. NULL means UTF-8. */
-static const char *wide_encoding(const char *bytes, size_t size)
+/* Without a mark, the first character is ASCII, so its zero bytes tell. */
+const char *text_wide_encoding(const char *bytes, size_t size)
 {
     if (size >= 4 && !bytes[0] && !bytes[1])
         return "UTF-32BE";
@@ -22,34 +20,36 @@ static const char *wide_encoding(const char *bytes, size_t size)
     return NULL;
 }
 
-/* `out` has room for twice *size, which is enough for any character. */
-static int convert(const char *encoding, const char *bytes, size_t *size, char *out, Error *err)
+int text_convert(const char *from, const char *to, const char *bytes, size_t *size, char **ret,
+                 Error *err)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+    iconv_t converter = iconv_open(to, from);
+    size_t room = 4 * *size; /* Enough for any character. */
+    AUTO_FREE char *out = xcalloc(room + 1, 1);
     char *in = (char *)bytes;
     char *end = out;
-    size_t room = 2 * *size;
 
     if ((intptr_t)converter == -1)
-        return error_errno(err, "it is in %s, which this host cannot convert", encoding);
+        return error_errno(err, "it is in %s, which this host cannot convert", from);
 
     size_t result = iconv(converter, &in, size, &end, &room);
 
     (void)iconv_close(converter);
     if (result == (size_t)-1)
-        return error_set(err, EILSEQ, "it is not text, or is damaged %s", encoding);
+        return error_set(err, EILSEQ, "it is not text, or is damaged %s", from);
     *size = (size_t)(end - out);
+    *ret = TAKE_PTR(out);
     return 0;
 }
 
 int text_decode(const char *bytes, size_t size, char **ret, Error *err)
 {
-    const char *encoding = wide_encoding(bytes, size);
-    AUTO_FREE char *text = xcalloc(size + 1, encoding ? 2 : 1);
+    const char *encoding = text_wide_encoding(bytes, size);
+    AUTO_FREE char *text = NULL;
 
     if (!encoding)
-        memcpy(text, bytes, size);
-    else if (convert(encoding, bytes, &size, text, err) < 0)
+        text = memcpy(xcalloc(size + 1, 1), bytes, size);
+    else if (text_convert(encoding, "UTF-8", bytes, &size, &text, err) < 0)
         return error_mend(err, "save it as UTF-8");
     if (strlen(text) != size)
         return error_set(err, EILSEQ, "it is not text: it holds a NUL byte");

@@ -208,7 +208,7 @@ static int attach_network(Run *run, Error *err)
     notify_step(run->notifier, "setting up the sandbox's network");
     run->of_network = (Notifier){on_network_notice, run};
     return network_start(&policy->network, low_ports, run->sandbox.view.fds[READY_FD_NETWORK],
-                         run->loop, run->notifier, &run->network, err);
+                         run->loop, &run->of_network, &run->network, err);
 }
 
 static int make_limiter(Run *run, Error *err)
@@ -254,7 +254,7 @@ int run_start(Run *run, Error *err)
     /* These fork, so they come before anything that starts a thread. */
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
         mounter_start(run->plan, &run->sandbox, &run->mounter, err) < 0 ||
-        login_watch(run, err) < 0 || attach_network(run, err) < 0)
+        attach_observer(run, err) < 0 || login_watch(run, err) < 0 || attach_network(run, err) < 0)
         return -1;
     if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)
         return -1;
