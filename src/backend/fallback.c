@@ -54,7 +54,7 @@ void fallback_report(const Fallback *fallback, const Notifier *notifier)
     for (size_t i = 0; i < fallback->at; i++) {
         AUTO_FREE char *message = tell_of(fallback, i);
         AUTO_JSON json_t *fields = json_new_object();
-        const char *mend = fallback->reasons[i].mend;
+        const char *mend = i == 0 ? fallback->reasons[i].mend : "";
 
         json_put(fields, "failed", json_text(name_at(fallback, i)));
         json_put(fields, "isolation", json_text(name_at(fallback, fallback->at)));
@@ -80,7 +80,7 @@ int fallback_foresee(const Policy *policy, Plan **ret, Error *err)
     }
     for (size_t i = 0; i < fallback.at; i++) {
         AUTO_FREE char *message = tell_of(&fallback, i);
-        const char *mend = fallback.reasons[i].mend;
+        const char *mend = i == 0 ? fallback.reasons[i].mend : "";
 
         plan_remark(plan, REMARK_WARNING, "%s%s%s", message, *mend ? "; " : "", mend);
     }

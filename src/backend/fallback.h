@@ -21,7 +21,8 @@ static inline Isolation fallback_current(const Fallback *fallback)
  * returns -1, and `err` gives each one's reason and the first mend. */
 int fallback_next(Fallback *fallback, Error *err);
 
-/* Says what failed and what runs in its place, if anything failed. */
+/* Says what failed and what runs in its place, if anything failed. The mend is for the first
+ * choice alone. */
 void fallback_report(const Fallback *fallback, const Notifier *notifier);
 
 /* The plan that a start would end up with, found without one. Its warnings name the back ends that

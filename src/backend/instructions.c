@@ -75,7 +75,7 @@ static InitExpected rights_of(const Plan *plan, const Mount *mount)
     bool is_jailed = plan->isolation == ISOLATION_FIREJAIL;
 
     if (mount->kind == MOUNT_MASK)
-        return (InitExpected){.flags = mount->is_listed ? ALLOW_LISTING : 0};
+        return (InitExpected){0};
     rule.flags |= mount->writable ? ALLOW_WRITE : 0;
     rule.flags |= mount->opens_sockets ? ALLOW_SOCKETS : 0;
     rule.flags |= mount->kind == MOUNT_DEV ? ALLOW_DEVICES : 0;
@@ -157,8 +157,7 @@ static int fill_settings(const Plan *plan, InitSettings *settings, Error *err)
     settings->forbids_network =
         settings->kind == SANDBOX_LANDLOCKED && policy->network.mode != NETWORK_FULL;
     settings->most_tasks = policy->limits.pids == UNLIMITED ? UNLIMITED : 2 * policy->limits.pids;
-    if (settings->kind == SANDBOX_LANDLOCKED &&
-        !text_format(settings->shm, sizeof settings->shm, "%s/" SCRATCH_SHM, plan->scratch))
+    if (plan->scratch && !text_copy(settings->scratch, sizeof settings->scratch, plan->scratch))
         return error_set(err, ENAMETOOLONG, "the path of the store is too long");
     settings->open_files = policy->limits.open_files;
     settings->nice = policy->limits.nice;

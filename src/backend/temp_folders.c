@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/init_protocol.h"
 #include "base/path.h"
 #include "base/remove.h"
 
@@ -46,7 +47,7 @@ static int make_folders(const char *path, int *ret_lock, Error *err)
     AUTO_CLOSE int own = open_no_links(all, path_name(path), O_RDONLY | O_DIRECTORY, 0);
 
     if (own < 0 || flock(own, LOCK_EX | LOCK_NB) < 0 || mkdirat(own, SCRATCH_TMP, 0700) < 0 ||
-        mkdirat(own, SCRATCH_SHM, 0700) < 0) {
+        mkdirat(own, SCRATCH_SHM, 0700) < 0 || mkdirat(own, SCRATCH_WAYS, 0700) < 0) {
         error_errno(err, "cannot fill %s", path);
         err->code = err->code == ENOENT || err->code == EWOULDBLOCK ? ESTALE : err->code;
         return -1;

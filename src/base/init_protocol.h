@@ -58,6 +58,11 @@ enum {
     INIT_NAMESPACE_COUNT = 7
 };
 
+/* The folders in a run's scratch folder: for /tmp, for /dev/shm, and for init itself. */
+#define SCRATCH_TMP "tmp"
+#define SCRATCH_SHM "shm"
+#define SCRATCH_WAYS "ways"
+
 /* With this argument, init only prints which PID namespace it is in. */
 #define INIT_TELL_NAMESPACE "--namespace"
 
@@ -87,7 +92,7 @@ typedef struct {
     bool forbids_network; /* There is no namespace to do that. */
     bool is_observed;     /* For `learn`: see base/path_calls.h. */
     uint64_t most_tasks;  /* Where init traces them, it stops a tree that has more. */
-    char shm[PATH_MAX];   /* What stands in for /dev/shm; may be empty. */
+    char scratch[PATH_MAX];
     char executable[PATH_MAX];
     char cwd[PATH_MAX];
 } InitSettings;
@@ -99,9 +104,8 @@ typedef enum {
     ALLOW_WRITE = 1 << 3,
     ALLOW_DEVICES = 1 << 4,
     ALLOW_SOCKETS = 1 << 5,
-    ALLOW_LISTING = 1 << 6, /* Of this folder alone. */
-    EXPECT_WRITABLE = 1 << 7,
-    MAY_BE_ABSENT = 1 << 8,
+    EXPECT_WRITABLE = 1 << 6,
+    MAY_BE_ABSENT = 1 << 7,
 } InitPathFlags;
 
 typedef struct {

@@ -35,9 +35,9 @@ bool access_is_pinned(const Access *access, const char *path)
 static void list_rules(const Job *job, Access *access)
 {
     for (size_t i = 0; i < job->paths.count; i++) {
-        uint64_t rights = job->expected[i].flags & (ALL_RIGHTS | ALLOW_LISTING);
+        uint64_t rights = job->expected[i].flags & ALL_RIGHTS;
 
-        *LIST_APPEND(access) = (Rule){job->paths.items[i], rights, rights & ALL_RIGHTS, true};
+        *LIST_APPEND(access) = (Rule){job->paths.items[i], rights, rights, true};
     }
     for (size_t outer = 0; outer < access->count; outer++) {
         Rule *rule = &access->items[outer];
@@ -80,7 +80,7 @@ static int apply_rule(const Job *job, Access *access, size_t index, int own, int
     AUTO_CLOSE int fd = -1;
     struct stat status;
 
-    if (!(rule->rights & ALL_RIGHTS))
+    if (!rule->rights)
         return 0;
     if (verify_path(job, index, &fd, err) < 0)
         return job->expected[index].flags & MAY_BE_ABSENT ? 0 : -1;
@@ -104,6 +104,14 @@ int access_set_up(const Job *job, Access *ret, int *ret_ruleset, Error *err)
      */
     if (landlock_begin(abi, &own, err) < 0 || landlock_begin(abi, &servers, err) < 0 ||
         landlock_allow(own, abi, root, ALLOW_READ, err) < 0)
+        return -1;
+
+    AUTO_FREE char *ways = path_join(job->settings.scratch, SCRATCH_WAYS);
+
+    ret->ways = open_no_links(AT_FDCWD, ways, O_PATH | O_DIRECTORY, 0);
+    if (ret->ways < 0)
+        return error_errno(err, "cannot open %s", ways);
+    if (landlock_allow(own, abi, ret->ways, ALLOW_WRITE, err) < 0)
         return -1;
     list_rules(job, ret);
     for (size_t i = 0; i < ret->count; i++)

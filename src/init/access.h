@@ -22,6 +22,7 @@ typedef struct {
     Rule *items; /* Each folder comes before what it holds. */
     size_t count;
     uint64_t withheld; /* The rights that some rule has, and Landlock does not give it. */
+    int ways;          /* Where init makes its stand-ins for folders. */
 } Access;
 
 /* Checks the job's paths, confines init itself to what it may do for the server, and makes the

@@ -16,6 +16,7 @@ init_sources = files(
   'mediator/processes.c',
   'mediator/sockets.c',
   'mediator/spot.c',
+  'mediator/ways.c',
   'server.c',
   'verify.c',
 )

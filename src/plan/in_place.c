@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/init_protocol.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/planner.h"
@@ -62,17 +63,6 @@ static void put_at_source(Mounts *rights, Mount mount)
     put_rights(rights, mount);
 }
 
-/* No file can be written for the sandbox, so it reads the host's, if anyone may. */
-static void put_hosts_own(const Planner *planner, Mounts *rights, const char *path)
-{
-    AUTO_RESOLVED Resolved file = {0};
-    Error ignored;
-
-    if (resolve_path(planner->territory, path, &file, &ignored) == 0 && file.exists &&
-        !file.escape && (file.status.st_mode & S_IROTH))
-        put_rights(rights, mount_of(&file, ROLE_SYSTEM, "the system"));
-}
-
 static bool is_hidden(const Policy *policy, const char *path)
 {
     for (size_t i = 0; i < policy->filesystem.hide.count; i++)
@@ -80,6 +70,18 @@ static bool is_hidden(const Policy *policy, const char *path)
             path_is_within(policy->filesystem.hide.items[i].source, path))
             return true;
     return false;
+}
+
+/* No file can be written for the sandbox, so it reads the host's, if anyone may. */
+static void put_hosts_own(const Planner *planner, Mounts *rights, const char *path)
+{
+    AUTO_RESOLVED Resolved file = {0};
+    Error ignored;
+
+    if (!is_hidden(planner->policy, path) &&
+        resolve_path(planner->territory, path, &file, &ignored) == 0 && file.exists &&
+        !file.escape && (file.status.st_mode & S_IROTH))
+        put_rights(rights, mount_of(&file, ROLE_SYSTEM, "the system"));
 }
 
 static bool is_granted(const Planner *planner, const char *path)
@@ -90,33 +92,27 @@ static bool is_granted(const Planner *planner, const char *path)
     return false;
 }
 
-/* What a folder of the sandbox's own would have covered has no guards, so it must stay closed. The
- * home folder and / are granted entry by entry, and can then be listed. */
-static void put_closed(const Planner *planner, Mounts *rights, const char *path)
+/* What a folder of the sandbox's own would have covered has no guards, so it must stay closed. */
+static void put_closed(Mounts *rights, const char *path)
 {
-    bool is_listed = text_equal(path, planner->home) || text_equal(path, "/");
-
-    if (is_granted(planner, path))
-        put_rights(rights, (Mount){.kind = MOUNT_MASK,
-                                   .role = ROLE_HIDDEN,
-                                   .target = (char *)path,
-                                   .source = (char *)path,
-                                   .why = (char *)"but for its entries that are listed here",
-                                   .is_folder = true,
-                                   .is_listed = is_listed});
+    put_rights(rights, (Mount){.kind = MOUNT_MASK,
+                               .role = ROLE_HIDDEN,
+                               .target = (char *)path,
+                               .source = (char *)path,
+                               .why = (char *)"but for its entries that are listed here",
+                               .is_folder = true});
 }
 
 static void translate(const Planner *planner, const Mount *mount, Mounts *rights)
 {
     bool is_moved = mount->kind == MOUNT_BIND && !text_equal(mount->source, mount->target);
+    bool is_own = mount->is_folder && (mount->role == ROLE_STATE || mount->role == ROLE_PRIVATE);
     const Mount *holder = mounts_holder(planner->mounts, mount->target);
 
     if (is_moved && mount->role == ROLE_GRANT && !is_workspace(mount))
         refuse_target(planner->plan, mount);
-    if (is_own_home(planner->plan, mount) ||
-        (mount_is_host_bind(holder) && mount->is_folder && mount->role == ROLE_PRIVATE &&
-         (is_moved || mount->kind != MOUNT_BIND)))
-        put_closed(planner, rights, mount->target);
+    if (mount_is_host_bind(holder) && is_own && (is_moved || mount->kind != MOUNT_BIND))
+        put_closed(rights, mount->target);
     if (mount->kind == MOUNT_TEXT)
         put_hosts_own(planner, rights, mount->target);
     else if (mount->role != ROLE_ANCHOR &&
@@ -240,6 +236,14 @@ static void move_command(Plan *plan)
     }
 }
 
+static bool means_workspace(const Planner *planner, const char *word)
+{
+    const Mount *workspace = mounts_at(planner->mounts, SANDBOX_WORKSPACE);
+
+    return path_is_within(word, SANDBOX_WORKSPACE) && !path_is_within(word, workspace->source) &&
+           !path_is_within(word, planner->territory->store) && !is_granted(planner, word);
+}
+
 static void point_to_own_folders(const Planner *planner)
 {
     Plan *plan = planner->plan;
@@ -257,9 +261,11 @@ static void point_to_own_folders(const Planner *planner)
     if (!is_workspace(workspace))
         return;
     set_default(plan, "MCPCAGE_WORKSPACE", workspace->source);
+    for (size_t i = 0; i < plan->env.count; i++)
+        if (means_workspace(planner, plan->env.items[i].value))
+            move_out_of_workspace(&plan->mounts, &plan->env.items[i].value);
     for (size_t i = 1; i < plan->argv.count; i++)
-        if (path_is_within(plan->argv.items[i], SANDBOX_WORKSPACE) &&
-            !is_granted(planner, plan->argv.items[i]))
+        if (means_workspace(planner, plan->argv.items[i]))
             plan_remark(plan, REMARK_WARNING,
                         "an argument names %s, which only bubblewrap can make: the workspace is %s",
                         SANDBOX_WORKSPACE, workspace->source);
@@ -270,12 +276,10 @@ static int confine_in_place(Planner *planner, Error *err)
     Plan *plan = planner->plan;
     __attribute__((cleanup(mounts_clear))) Mounts rights = {0};
 
-    put_closed(planner, &rights, "/");
     for (size_t i = 0; i < plan->mounts.count; i++)
         translate(planner, &plan->mounts.items[i], &rights);
     for (size_t i = 0; i < ARRAY_LEN(HARMLESS); i++)
-        if (!is_hidden(planner->policy, HARMLESS[i]))
-            put_hosts_own(planner, &rights, HARMLESS[i]);
+        put_hosts_own(planner, &rights, HARMLESS[i]);
     drop_inferred(&rights);
     link_into_home(planner, &rights);
     put_devices(plan, &rights);

@@ -40,7 +40,6 @@ typedef struct {
     bool writable;
     bool opens_sockets; /* The host's unix sockets in it may be connected to. */
     bool is_implied;    /* Granted as an entry of its folder, not by its own name. */
-    bool is_listed;     /* Of a mask in the host's tree: its names can still be listed. */
     uint64_t size;      /* Of a tmpfs. */
     dev_t device;       /* What a bind was seen to be, for the check from inside; else 0. */
     ino_t inode;

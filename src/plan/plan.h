@@ -9,8 +9,6 @@
 #include "policy/policy.h"
 
 #define SANDBOX_WORKSPACE "/workspace"
-#define SCRATCH_TMP "tmp"
-#define SCRATCH_SHM "shm"
 
 typedef enum {
     REMARK_NOTE,    /* For `explain`. */
@@ -72,7 +70,7 @@ typedef struct {
     StrList to_remember; /* Write grants that the store must record before the server runs. */
     char *new_config;    /* A config file that it must add to its list, or NULL. */
     StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
-    char *scratch;       /* Holds SCRATCH_*, which stand in for /tmp and /dev/shm; or NULL. */
+    char *scratch;       /* The run's temporary folders, where there is no own tree; or NULL. */
     StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
 
     char *tool;         /* The real path of the back end's program, if it has one. */

@@ -5,7 +5,16 @@ import fs from 'node:fs';
 import https from 'node:https';
 import test from 'node:test';
 
-import { assertExit, listen, needsTools, NODE, processesMentioning, World } from './lib/index.js';
+import {
+  assertExit,
+  denied,
+  listen,
+  needsTools,
+  NODE,
+  processesMentioning,
+  testOnce,
+  World,
+} from './lib/index.js';
 
 async function variables(promise) {
   const entries = assertExit(await promise)
@@ -16,7 +25,7 @@ async function variables(promise) {
 
 const ENV = ['env', '-0'];
 
-test('a server gets a minimal environment', async (t) => {
+testOnce('a server gets a minimal environment', async (t) => {
   const world = new World(t);
   const kept = { LANG: 'C.UTF-8', LC_TIME: 'C', TZ: 'Europe/Paris' };
   const env = { ...kept, GITHUB_TOKEN: 'x', SSH_AUTH_SOCK: '/x', DISPLAY: ':9', NODE_OPTIONS: '' };
@@ -40,14 +49,14 @@ test('--env passes a variable on, or sets one', async (t) => {
   assert.deepEqual([seen.PASSED, seen.SET, seen.EMPTY, seen.OTHER], [odd, odd, '', undefined]);
 });
 
-test('an env file sets variables, and stays out of reach itself', async (t) => {
+testOnce('an env file sets variables, and stays out of reach itself', async (t) => {
   const world = new World(t);
   const file = world.write('~/server.env', '\ufeff# Keys\r\nONE=1\r\n\r\nTWO="two words"\r\n');
   const flags = ['--env-file', file];
   const seen = await variables(world.run(flags, ENV));
 
   assert.deepEqual([seen.ONE, seen.TWO], ['1', 'two words']);
-  assert.equal(await world.probe(flags, ['read', file]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', file]), denied('ENOENT'));
   const missing = await world.run(['--env-file', world.path('missing.env')], ENV);
   assert.match(assertExit(missing, 125).stderr, /missing\.env/);
 });
@@ -95,7 +104,7 @@ test("values show in no process's arguments, nor in the log, --verbose or explai
   }
 });
 
-test('proxy variables are passed on in full mode alone', async (t) => {
+testOnce('proxy variables are passed on in full mode alone', async (t) => {
   const world = new World(t);
   const proxy = 'http://127.0.0.1:9';
   const env = { HTTPS_PROXY: proxy, http_proxy: proxy, NO_PROXY: 'localhost' };
@@ -107,7 +116,7 @@ test('proxy variables are passed on in full mode alone', async (t) => {
   assert.deepEqual(await passed(['--allow-host', 'allowed.test']), []);
 });
 
-test("the user's own CA works inside", { skip: needsTools('openssl', 'curl') }, async (t) => {
+testOnce("the user's own CA works inside", { skip: needsTools('openssl', 'curl') }, async (t) => {
   const world = new World(t);
   const [key, cert] = [world.path('~/ca.key'), world.path('~/ca.pem')];
   const request = '-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=stand-in';
@@ -130,12 +139,12 @@ test("the user's own CA works inside", { skip: needsTools('openssl', 'curl') }, 
     const env = { [name]: cert };
     assert.match((await world.run([], command)).stderr, /self.signed/, name);
     assert.match(assertExit(await world.run([], command, { env })).stdout, /trusted/);
-    assert.equal(await world.probe([], ['read', key], { env }), 'ENOENT');
-    assert.equal(await world.probe([], ['write', cert, 'changed'], { env }), 'EROFS');
+    assert.equal(await world.probe([], ['read', key], { env }), denied('ENOENT'));
+    assert.equal(await world.probe([], ['write', cert, 'changed'], { env }), denied('EROFS'));
   }
 });
 
-test('npx without a network turns to its cache, and a miss is explained', async (t) => {
+testOnce('npx without a network turns to its cache, and a miss is explained', async (t) => {
   const world = new World(t);
 
   const result = assertExit(await world.run(['--net', 'none'], ['npx', '-y', 'not-downloaded']), 1);

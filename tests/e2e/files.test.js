@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
 
-import { assertExit, listen, World } from './lib/index.js';
+import { assertExit, backend, denied, listen, testOnce, World } from './lib/index.js';
 
 const shell = (script) => ['sh', '-c', script];
 
@@ -15,16 +15,22 @@ test('only what is granted can be read', async (t) => {
   const flags = ['--read', world.path('~/notes')];
 
   assert.equal(await world.probeBare(['read', secret]), 'ok hidden');
-  assert.equal(await world.probe(flags, ['read', secret]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', secret]), denied('ENOENT'));
   assert.equal(await world.probe(flags, ['read', note]), 'ok shown');
-  assert.equal(await world.probe(flags, ['read', `${world.path('~/notes')}/../secret`]), 'ENOENT');
+  assert.equal(
+    await world.probe(flags, ['read', `${world.path('~/notes')}/../secret`]),
+    denied('ENOENT'),
+  );
 });
 
 test('only a write grant can be written', async (t) => {
   const world = new World(t);
   const file = world.write('data/a', 'old');
 
-  assert.equal(await world.probe(['--read', world.path('data')], ['write', file, 'x']), 'EROFS');
+  assert.equal(
+    await world.probe(['--read', world.path('data')], ['write', file, 'x']),
+    denied('EROFS'),
+  );
   assert.equal(world.read(file), 'old');
   assert.equal(await world.probe(['--write', world.path('data')], ['write', file, 'new']), 'ok');
   assert.equal(world.read(file), 'new');
@@ -36,10 +42,16 @@ test('a read grant inside a write grant stays read-only, and the reverse', async
   const outer = world.write('outer/file', 'old');
   const flags = (first, second) => [first, 'outer', second, 'outer/a/inner'];
 
-  assert.equal(await world.probe(flags('--write', '--read'), ['write', inner, 'x']), 'EROFS');
+  assert.equal(
+    await world.probe(flags('--write', '--read'), ['write', inner, 'x']),
+    denied('EROFS'),
+  );
   assert.equal(await world.probe(flags('--write', '--read'), ['write', outer, 'x']), 'ok');
   assert.equal(await world.probe(flags('--read', '--write'), ['write', inner, 'x']), 'ok');
-  assert.equal(await world.probe(flags('--read', '--write'), ['write', outer, 'y']), 'EROFS');
+  assert.equal(
+    await world.probe(flags('--read', '--write'), ['write', outer, 'y']),
+    denied('EROFS'),
+  );
 });
 
 test('a grant does not cover a look-alike', async (t) => {
@@ -48,7 +60,7 @@ test('a grant does not cover a look-alike', async (t) => {
   const flags = ['--read', world.mkdir('data/up')];
 
   assert.equal(await world.probeBare(['read', other]), 'ok other');
-  assert.equal(await world.probe(flags, ['read', other]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', other]), denied('ENOENT'));
 });
 
 test('a grant of one file shows that file alone', async (t) => {
@@ -63,7 +75,7 @@ test('a grant of one file shows that file alone', async (t) => {
   assert.equal(assertExit(result).stdout, 'settings\nmine');
 });
 
-test('a missing grant, and one with .., are refused and nothing runs', async (t) => {
+testOnce('a missing grant, and one with .., are refused and nothing runs', async (t) => {
   const world = new World(t);
   world.mkdir('data');
   for (const [grant, cause] of [
@@ -90,7 +102,7 @@ test('odd names work, and arguments arrive verbatim', async (t) => {
   assert.equal(result.stdout, args.map((arg) => `[${arg}]`).join(''));
 });
 
-test('a grant can appear at another path, and be hidden by that path', async (t) => {
+testOnce('a grant can appear at another path, and be hidden by that path', async (t) => {
   const world = new World(t);
   const source = world.write('repos/a', 'code');
   world.write('repos/private', 'secret');
@@ -104,7 +116,7 @@ test('a grant can appear at another path, and be hidden by that path', async (t)
   const flags = ['--config', config];
 
   assert.equal(await world.probe(flags, ['read', '/repos/a']), 'ok code');
-  assert.equal(await world.probe(flags, ['read', source]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', source]), denied('ENOENT'));
   assert.equal(await world.probe(flags, ['read', '/repos/private']), 'ok secret');
   for (const spelling of ['/repos/private', world.path('repos/private')]) {
     const hiding = [...flags, '--hide', spelling];
@@ -112,7 +124,7 @@ test('a grant can appear at another path, and be hidden by that path', async (t)
   }
 });
 
-test('a target that would need a placeholder in a grant is refused', async (t) => {
+testOnce('a target that would need a placeholder in a grant is refused', async (t) => {
   const world = new World(t);
   const project = world.mkdir('project');
   const read = [{ source: world.mkdir('data'), target: `${project}/data` }];
@@ -126,7 +138,7 @@ test('a target that would need a placeholder in a grant is refused', async (t) =
 
 test('home and workspace are kept between runs, for that server alone', async (t) => {
   const world = new World(t);
-  const look = shell('cat ~/kept /workspace/kept');
+  const look = shell('cat ~/kept kept');
 
   assertExit(await world.run(['--name', 'a'], shell('echo 1 > ~/kept; echo 2 > kept')));
   assert.equal((await world.run(['--name', 'a'], look)).stdout, '1\n2\n');
@@ -137,7 +149,7 @@ test('home and workspace are kept between runs, for that server alone', async (t
   }
 });
 
-test('--workspace puts a folder of the user at /workspace', async (t) => {
+testOnce('--workspace puts a folder of the user at /workspace', async (t) => {
   const world = new World(t);
 
   assertExit(await world.run(['--workspace', world.mkdir('work')], shell('pwd > where')));
@@ -149,7 +161,8 @@ test("the server starts in the caller's folder only if that is granted", async (
   const cwd = world.mkdir('project/src');
   const where = async (flags) => assertExit(await world.run(flags, ['pwd'], { cwd })).stdout.trim();
 
-  assert.equal(await where([]), '/workspace');
+  const own = await where([]);
+  assert.equal(own, backend.hasOwnTree ? '/workspace' : `${world.serverFolder()}/workspace`);
   assert.equal(await where(['--read', '..']), cwd);
   assert.equal(await where(['--cwd', '/tmp']), '/tmp');
   assert.match(assertExit(await world.run(['--cwd', cwd], ['pwd']), 125).stderr, /add --read/);
@@ -162,7 +175,7 @@ test('with all of home granted to read, the server still has a home to write', a
   world.write('~/.ssh/key', 'secret');
   const env = { MCP_PACKAGE_STORE_DIR: undefined };
   const script = `cat ~/notes/a; mkdir -p ~/.npm/x && touch ~/new && echo wrote
-    touch ~/notes/b; cat ~/.ssh/key; ls ~/.local/share/mcpcage/servers; true`;
+    touch ~/notes/b; cat ~/.ssh/key; cat ${world.home}/.ssh/key ~/.local/share/mcpcage/servers/*/log.jsonl; true`;
 
   for (const grant of [world.home, world.root, '/']) {
     const result = assertExit(await world.run(['--read', grant], shell(script), { env }));
@@ -171,7 +184,7 @@ test('with all of home granted to read, the server still has a home to write', a
   assert.ok(!world.exists('~/new') && !world.exists('~/notes/b') && !world.exists('~/.npm/x'));
 });
 
-test("a grant of /etc keeps the sandbox's own accounts, and hides the passwords", async (t) => {
+testOnce("a grant of /etc keeps the sandbox's own accounts, and hides the passwords", async (t) => {
   const world = new World(t);
 
   const result = await world.run(
@@ -212,7 +225,7 @@ test('a socket of the host needs --socket', async (t) => {
   const act = ['connect-unix', socket];
 
   assert.equal(await world.probeBare(act), 'ok');
-  assert.equal(await world.probe([], act), 'ENOENT');
+  assert.equal(await world.probe([], act), denied('ENOENT'));
   assert.equal(await world.probe(['--socket', socket], act), 'ok');
   assert.equal(await world.probe(['--read', 'run', '--socket', socket], act), 'ok');
 

@@ -6,13 +6,17 @@ import { test } from 'node:test';
 
 import {
   assertExit,
+  backend,
   BUILD,
+  denied,
   listen,
   needsPrivateMounts,
   needsRoot,
   needsTools,
-  withPrivateMounts,
+  testOnce,
   waitFor,
+  withoutGaps,
+  withPrivateMounts,
   World,
 } from './lib/index.js';
 
@@ -39,7 +43,7 @@ test('credentials in a grant are hidden unless granted by name', async (t) => {
 
   const other = world.write('work/.ssh/known_hosts');
   const key = world.path('work/.ssh/key');
-  assert.equal(await world.probe([...flags, '--read', other], ['read', key]), 'ENOENT');
+  assert.equal(await world.probe([...flags, '--read', other], ['read', key]), denied('ENOENT'));
   assert.equal(await world.probe([...flags, '--read', 'work/.ssh'], ['read', key]), 'ok secret');
 });
 
@@ -52,7 +56,7 @@ test("the home folder's credentials are hidden wherever their links lead", async
 
   for (const file of [key, token]) {
     assert.equal(await world.probeBare(['read', file]), 'ok secret');
-    assert.equal(await world.probe(flags, ['read', file]), 'ENOENT');
+    assert.equal(await world.probe(flags, ['read', file]), denied('ENOENT'));
   }
 });
 
@@ -62,7 +66,10 @@ test('--hide beats every grant', async (t) => {
   const grants = ['--write', 'work', '--read', file];
 
   assert.equal(await world.probe(grants, ['read', file]), 'ok secret');
-  assert.equal(await world.probe([...grants, '--hide', 'work/private'], ['read', file]), 'ENOENT');
+  assert.equal(
+    await world.probe([...grants, '--hide', 'work/private'], ['read', file]),
+    denied('ENOENT'),
+  );
   assert.equal(await world.probe([...grants, '--hide', file], ['read', file]), 'EACCES');
 
   const result = await world.run([...grants, '--hide', 'work/private'], ['true']);
@@ -98,7 +105,7 @@ test('files that make the host run code stay read-only', async (t) => {
     );
 
   for (const file of files) {
-    assert.equal(await world.probe(flags, ['write', file, 'x']), 'EROFS', file);
+    assert.equal(await world.probe(flags, ['write', file, 'x']), denied('EROFS'), file);
     assert.equal(await world.probeBare(['write', file, 'x']), 'ok');
   }
   assert.equal(await world.probe([...flags, '--write', files[0]], ['write', files[0], 'y']), 'ok');
@@ -118,7 +125,7 @@ test('a guard cannot be renamed away or removed', async (t) => {
     'mv a z',
   ]) {
     const result = await world.run(flags, shell(`cd ${work} && ${act}`));
-    assert.match(assertExit(result, 1).stderr, /busy/);
+    assert.match(assertExit(result, 1).stderr, backend.hasOwnTree ? /busy/ : /busy|denied/);
   }
   assertExit(await world.runBare(shell('mv .git old && mv a z'), { cwd: work }));
 });
@@ -144,7 +151,7 @@ test('git still works in a writable repository', { skip: needsTools('git') }, as
   assert.match((await world.runBare(['git', 'log', '--oneline'], { cwd })).stdout, / one\n/);
 });
 
-test('a guard comes back when the host replaces its file', async (t) => {
+testOnce('a guard comes back when the host replaces its file', async (t) => {
   const world = new World(t);
   const work = repository(world, 'work');
   world.write('work/.env', 'old');
@@ -170,18 +177,21 @@ test('a start-up file that the server creates is reported', async (t) => {
   assert.match(result.stderr, /\.mcp\.json appeared while the server ran/);
 });
 
-test("a server that redirects a repository's config is ended, and that is undone", async (t) => {
-  const world = new World(t);
-  const cwd = repository(world, 'work');
-  const redirect = shell('echo ../mine > .git/commondir && sleep 50');
+testOnce(
+  "a server that redirects a repository's config is ended, and that is undone",
+  async (t) => {
+    const world = new World(t);
+    const cwd = repository(world, 'work');
+    const redirect = shell('echo ../mine > .git/commondir && sleep 50');
 
-  const result = assertExit(await world.run(['--write', cwd], redirect, { cwd }), 125);
-  assert.match(result.stderr, /renamed .*commondir/);
-  assert.ok(!world.exists('work/.git/commondir'));
+    const result = assertExit(await world.run(['--write', cwd], redirect, { cwd }), 125);
+    assert.match(result.stderr, /renamed .*commondir/);
+    assert.ok(!world.exists('work/.git/commondir'));
 
-  const closed = await world.run(['--write', cwd, '--read', '.git'], redirect, { cwd });
-  assert.match(closed.stderr, /Read-only file system/);
-});
+    const closed = await world.run(['--write', cwd, '--read', '.git'], redirect, { cwd });
+    assert.match(closed.stderr, /Read-only file system/);
+  },
+);
 
 test("mcpcage's store and config are out of reach of any grant", async (t) => {
   const world = new World(t);
@@ -191,7 +201,7 @@ test("mcpcage's store and config are out of reach of any grant", async (t) => {
   const token = `${world.serverFolder('other')}/home/token`;
 
   assert.equal(await world.probeBare(['read', token]), 'ok secret');
-  assert.equal(await world.probe(flags, ['read', token]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['read', token]), denied('ENOENT'));
   assert.equal(await world.probe(flags, ['read', config]), 'EACCES');
   assert.match(
     assertExit(await world.run([...flags, '--read', token], ['true']), 125).stderr,
@@ -271,7 +281,7 @@ test('a config file that has been used is hidden from every server', async (t) =
   const first = assertExit(await world.run(['--config', config], ['true']));
   assert.match(first.stderr, /an earlier server could write/);
   assert.equal(await world.probe(['--write', 'work'], change), 'EACCES');
-  assert.equal(assertExit(await world.run(['--config', config], ['true'])).stderr, '');
+  assert.equal(withoutGaps(assertExit(await world.run(['--config', config], ['true'])).stderr), '');
 });
 
 test('the default config file is hidden wherever its link leads', async (t) => {
@@ -289,9 +299,12 @@ test('the default config file is hidden wherever its link leads', async (t) => {
 test('a read grant holds inside a workspace', async (t) => {
   const world = new World(t);
   world.mkdir('work/fixed');
-  const act = ['write', '/workspace/fixed/a', 'x'];
+  const act = ['write', 'fixed/a', 'x'];
 
-  assert.equal(await world.probe(['--workspace', 'work', '--read', 'work/fixed'], act), 'EROFS');
+  assert.equal(
+    await world.probe(['--workspace', 'work', '--read', 'work/fixed'], act),
+    denied('EROFS'),
+  );
   assert.equal(await world.probe(['--workspace', 'work'], act), 'ok');
 });
 
@@ -305,11 +318,11 @@ test('the files that links in a guarded folder lead to are guarded too', async (
   assert.equal(await world.probe(flags, ['read', token]), 'ok secret');
   world.symlink('work/.git/hooks/pre-commit', '../../scripts/check');
   world.symlink('~/.aws/credentials', token);
-  assert.equal(await world.probe(flags, ['write', hook, 'x']), 'EROFS');
+  assert.equal(await world.probe(flags, ['write', hook, 'x']), denied('EROFS'));
   assert.equal(await world.probe(flags, ['read', token]), 'EACCES');
 });
 
-test('a redirected repository is refused, and locking .git does not keep it so', async (t) => {
+testOnce('a redirected repository is refused, and locking .git does not keep it so', async (t) => {
   const world = new World(t);
   const cwd = repository(world, 'work');
   const redirect = 'echo ../mine > .git/commondir';
@@ -320,7 +333,7 @@ test('a redirected repository is refused, and locking .git does not keep it so',
   assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /remove it/);
 });
 
-test('a writable grant that is too large to search is refused', async (t) => {
+testOnce('a writable grant that is too large to search is refused', async (t) => {
   const world = new World(t);
   const cwd = world.mkdir('work');
 
@@ -329,7 +342,7 @@ test('a writable grant that is too large to search is refused', async (t) => {
   assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /too large/);
 });
 
-test('a new autostart folder is reported', async (t) => {
+testOnce('a new autostart folder is reported', async (t) => {
   const world = new World(t);
 
   const result = await world.run(
@@ -339,7 +352,7 @@ test('a new autostart folder is reported', async (t) => {
   assert.match(assertExit(result).stderr, /autostart appeared/);
 });
 
-test('a repository that the host makes anew is anchored again', async (t) => {
+testOnce('a repository that the host makes anew is anchored again', async (t) => {
   const world = new World(t);
   const cwd = world.mkdir('work');
   repository(world, 'work/project');
@@ -357,29 +370,37 @@ test('a repository that the host makes anew is anchored again', async (t) => {
   assert.match(assertExit(await child.wait(), 1).stderr, /busy/);
 });
 
-test('a second name for the home folder is refused', { skip: needsPrivateMounts() }, async (t) => {
-  const world = new World(t);
-  const via = withPrivateMounts(`mount --bind ${world.home} ${world.mkdir('alias')}`);
+testOnce(
+  'a second name for the home folder is refused',
+  { skip: needsPrivateMounts() },
+  async (t) => {
+    const world = new World(t);
+    const via = withPrivateMounts(`mount --bind ${world.home} ${world.mkdir('alias')}`);
 
-  const result = await world.run(['--write', 'alias'], ['true'], { via });
-  assert.match(assertExit(result, 125).stderr, /another name for/);
-});
+    const result = await world.run(['--write', 'alias'], ['true'], { via });
+    assert.match(assertExit(result, 125).stderr, /another name for/);
+  },
+);
 
-test("root's grants work in and around other users' folders", { skip: needsRoot() }, async (t) => {
-  const world = new World(t);
-  const file = world.write('theirs/project/a', 'text');
-  repository(world, 'theirs/project/closed');
-  fs.chmodSync(world.path('theirs/project/closed'), 0o700);
-  fs.chownSync(world.path('theirs'), 54321, 54321);
-  fs.chmodSync(world.path('theirs'), 0o700);
+testOnce(
+  "root's grants work in and around other users' folders",
+  { skip: needsRoot() },
+  async (t) => {
+    const world = new World(t);
+    const file = world.write('theirs/project/a', 'text');
+    repository(world, 'theirs/project/closed');
+    fs.chmodSync(world.path('theirs/project/closed'), 0o700);
+    fs.chownSync(world.path('theirs'), 54321, 54321);
+    fs.chmodSync(world.path('theirs'), 0o700);
 
-  for (const user of [[], ['--user', '54322']]) {
-    assert.equal(
-      await world.probe([...user, '--write', 'theirs/project'], ['read', file]),
-      'ok text',
-    );
-  }
+    for (const user of [[], ['--user', '54322']]) {
+      assert.equal(
+        await world.probe([...user, '--write', 'theirs/project'], ['read', file]),
+        'ok text',
+      );
+    }
 
-  const result = await world.run(['--store', 'theirs'], ['true']);
-  assert.match(assertExit(result, 125).stderr, /belongs to the user 54321/);
-});
+    const result = await world.run(['--store', 'theirs'], ['true']);
+    assert.match(assertExit(result, 125).stderr, /belongs to the user 54321/);
+  },
+);

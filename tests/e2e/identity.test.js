@@ -6,11 +6,14 @@ import test from 'node:test';
 
 import {
   assertExit,
+  backend,
+  IS_ROOT,
   needsOrdinaryUser,
   needsRoot,
   parseStatus,
   processTree,
   procFile,
+  testOnce,
   waitFor,
   World,
 } from './lib/index.js';
@@ -19,7 +22,7 @@ async function output(promise) {
   return assertExit(await promise).stdout.trim();
 }
 
-test('a server is user and group 1000, with entries for both', async (t) => {
+testOnce('a server is user and group 1000, with entries for both', async (t) => {
   const world = new World(t);
   const script = 'id -u; id -g; id -un; echo "$USER"; getent passwd 1000; getent group 1000';
   const lines = await output(world.run([], ['sh', '-ec', script]));
@@ -31,7 +34,7 @@ test('a server is user and group 1000, with entries for both', async (t) => {
   assert.equal(group.split(':')[2], '1000');
 });
 
-test("the host's accounts are not listed", async (t) => {
+testOnce("the host's accounts are not listed", async (t) => {
   const world = new World(t);
   const command = ['cat', '/etc/passwd'];
 
@@ -39,7 +42,7 @@ test("the host's accounts are not listed", async (t) => {
   assert.doesNotMatch(await output(world.run([], command)), /^(daemon|bin):/m);
 });
 
-test('a server has namespaces of its own, but shares the network in full mode', async (t) => {
+testOnce('a server has namespaces of its own, but shares the network in full mode', async (t) => {
   const world = new World(t);
   const kinds = ['user', 'mnt', 'pid', 'ipc', 'uts', 'cgroup', 'net'];
   const command = ['readlink', ...kinds.map((kind) => `/proc/self/ns/${kind}`)];
@@ -61,7 +64,10 @@ test("a server cannot open the client's terminal, being in a new session", async
     '-c',
     'if (: </dev/tty) 2>/dev/null; then echo opened; else echo none; fi',
   ];
-  const verdict = (child) => child.readLine();
+  const verdict = async (child) => {
+    const line = await child.readLine();
+    return line.startsWith('mcpcage:') ? verdict(child) : line;
+  };
 
   assert.match(await verdict(world.spawnBare(command, { via: onTerminal })), /^opened/);
   assert.match(await verdict(world.spawn([], command, { via: onTerminal })), /^none/);
@@ -74,7 +80,9 @@ test('a server has no capabilities, and can gain no privileges', async (t) => {
   const caged = parseStatus(await output(world.run([], command)));
 
   assert.doesNotMatch(bare.CapBnd, /^0+$/);
-  for (const set of ['CapInh', 'CapPrm', 'CapEff', 'CapBnd', 'CapAmb']) {
+  // Only root can empty the bounding set without a namespace.
+  const bounding = IS_ROOT || backend.type !== 'landlock' ? ['CapBnd'] : [];
+  for (const set of ['CapInh', 'CapPrm', 'CapEff', 'CapAmb', ...bounding]) {
     assert.match(caged[set], /^0+$/, set);
   }
   assert.equal(caged.NoNewPrivs, '1');
@@ -97,7 +105,7 @@ test('descriptors that the client leaks do not reach the server', async (t) => {
   assert.equal(await world.probe([], ['descriptors'], { via }), 'ok 0 1 2');
 });
 
-test('the host name is made up', async (t) => {
+testOnce('the host name is made up', async (t) => {
   const world = new World(t);
   const command = ['uname', '-n'];
 
@@ -107,7 +115,7 @@ test('the host name is made up', async (t) => {
   await output(world.run(['--net', 'none'], ['getent', 'hosts', 'mcp-sandbox']));
 });
 
-test("the host's processes cannot be seen or signalled", async (t) => {
+testOnce("the host's processes cannot be seen or signalled", async (t) => {
   const world = new World(t);
   const { pid } = world.spawnBare(['cat']);
   const see = ['see-process', String(pid)];
@@ -121,7 +129,7 @@ test("the host's processes cannot be seen or signalled", async (t) => {
   assert.equal(pids.length, 2, 'init and the probe');
 });
 
-test("a server cannot look into the sandbox's init", async (t) => {
+testOnce("a server cannot look into the sandbox's init", async (t) => {
   const world = new World(t);
 
   assert.match(await world.probe([], ['list', '/proc/self/fd']), /^ok/);
@@ -129,7 +137,7 @@ test("a server cannot look into the sandbox's init", async (t) => {
   assert.equal(await world.probe([], ['list', '/proc/1/root']), 'EACCES');
 });
 
-test('--user runs the server as that host user', { skip: needsRoot() }, async (t) => {
+testOnce('--user runs the server as that host user', { skip: needsRoot() }, async (t) => {
   const world = new World(t);
   const shared = world.mkdir('shared');
   const rootsFile = world.write('shared/roots', 'text', 0o640);
@@ -156,7 +164,7 @@ test('--user runs the server as that host user', { skip: needsRoot() }, async (t
   assertExit(await child.wait());
 });
 
-test('--user is refused without root', { skip: needsOrdinaryUser() }, async (t) => {
+testOnce('--user is refused without root', { skip: needsOrdinaryUser() }, async (t) => {
   const world = new World(t);
   const as = (uid) => world.run(['--user', String(uid)], ['echo', 'ran']);
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
-import { assertExit, needsOrdinaryUser, tool, World } from './lib/index.js';
+import { assertExit, denied, needsOrdinaryUser, testOnce, tool, World } from './lib/index.js';
 
 const shell = (script) => ['sh', '-c', script];
 
@@ -42,28 +42,31 @@ test('a link inside a grant leads to nothing that was not granted', async (t) =>
   const link = await plant(world, 'link', world.write('~/secret', 'hidden'));
 
   assert.equal(await world.probeBare(['read', link]), 'ok hidden');
-  assert.equal(await world.probe(['--write', 'work'], ['read', link]), 'ENOENT');
+  assert.equal(await world.probe(['--write', 'work'], ['read', link]), denied('ENOENT'));
 });
 
-test('a grant through a planted link is refused, even once the write grant is gone', async (t) => {
-  const world = new World(t);
-  world.write('~/private/a', 'hidden');
-  const link = await plant(world, 'data', world.path('~/private'));
+testOnce(
+  'a grant through a planted link is refused, even once the write grant is gone',
+  async (t) => {
+    const world = new World(t);
+    world.write('~/private/a', 'hidden');
+    const link = await plant(world, 'data', world.path('~/private'));
 
-  assert.equal(await world.probeBare(['read', `${link}/a`]), 'ok hidden');
-  for (const flags of [
-    ['--write', 'work', '--read', link],
-    ['--read', `${link}/a`],
-    ['--workspace', link],
-    ['--env-file', `${link}/a`],
-  ]) {
-    const result = assertExit(await world.run(flags, ['cat', `${link}/a`]), 125);
-    assert.match(result.stderr, /could have planted it/);
-    assert.equal(result.stdout, '');
-  }
-});
+    assert.equal(await world.probeBare(['read', `${link}/a`]), 'ok hidden');
+    for (const flags of [
+      ['--write', 'work', '--read', link],
+      ['--read', `${link}/a`],
+      ['--workspace', link],
+      ['--env-file', `${link}/a`],
+    ]) {
+      const result = assertExit(await world.run(flags, ['cat', `${link}/a`]), 125);
+      assert.match(result.stderr, /could have planted it/);
+      assert.equal(result.stdout, '');
+    }
+  },
+);
 
-test('planted links to / do not excuse each other', async (t) => {
+testOnce('planted links to / do not excuse each other', async (t) => {
   const world = new World(t);
   const links = [await plant(world, 'a', '/'), await plant(world, 'b', '/')];
   const flags = ['--allow-unsafe', ...links.flatMap((link) => ['--write', link])];
@@ -71,7 +74,7 @@ test('planted links to / do not excuse each other', async (t) => {
   assert.match(assertExit(await world.run(flags, ['true']), 125).stderr, /could have planted it/);
 });
 
-test('a planted link does not name a credential folder for the server', async (t) => {
+testOnce('a planted link does not name a credential folder for the server', async (t) => {
   const world = new World(t);
   const key = world.write('work/.ssh/key', 'secret');
   const link = await plant(world, 'data', '.ssh');
@@ -87,7 +90,7 @@ test('a planted link does not choose the certificates to be shown', async (t) =>
   const read = (file) => world.probe([], ['read', secret], { env: { SSL_CERT_FILE: file } });
 
   assert.equal(await read(secret), 'ok hidden');
-  assert.equal(await read(link), 'ENOENT');
+  assert.equal(await read(link), denied('ENOENT'));
 });
 
 test('an env file that a server could write chooses no files', async (t) => {
@@ -96,8 +99,11 @@ test('an env file that a server could write chooses no files', async (t) => {
   const flags = ['--env-file', world.write('work/env', `SSL_CERT_FILE=${secret}\n`)];
 
   assert.equal(await world.probe(flags, ['read', secret]), 'ok hidden');
-  assert.equal(await world.probe([...flags, '--write', 'work'], ['write', flags[1], '']), 'EROFS');
-  assert.equal(await world.probe(flags, ['read', secret]), 'ENOENT');
+  assert.equal(
+    await world.probe([...flags, '--write', 'work'], ['write', flags[1], '']),
+    denied('EROFS'),
+  );
+  assert.equal(await world.probe(flags, ['read', secret]), denied('ENOENT'));
 });
 
 test("a link in the server's own home does not redirect a mount", async (t) => {
@@ -128,7 +134,7 @@ test("the server's own file in the way of a mount is kept under another name", a
   assert.equal(assertExit(result).stdout, 'mine\n');
 });
 
-test('a bwrap that a server could have planted is not used', async (t) => {
+testOnce('a bwrap that a server could have planted is not used', async (t) => {
   const world = new World(t);
   const marker = world.path('ran');
   world.script('work/bin/bwrap', `: > ${marker}; exec ${tool('bwrap')} "$@"`);
@@ -142,7 +148,7 @@ test('a bwrap that a server could have planted is not used', async (t) => {
   assert.ok(!world.exists(marker));
 });
 
-test(
+testOnce(
   'a grant that is swapped between the plan and the mount stops the start',
   { skip: needsOrdinaryUser() },
   async (t) => {
@@ -163,7 +169,7 @@ test(
   },
 );
 
-test('a file that is replaced during the start only makes it start over', async (t) => {
+testOnce('a file that is replaced during the start only makes it start over', async (t) => {
   const world = new World(t);
   const file = world.write('data/file', 'old');
   const draft = world.write('data/draft', 'new');

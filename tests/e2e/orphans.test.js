@@ -3,7 +3,17 @@ import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import test from 'node:test';
 
-import { isAlive, processesMentioning, processTree, sleep, waitFor, World } from './lib/index.js';
+import {
+  backend,
+  isAlive,
+  processesMentioning,
+  processTree,
+  procFile,
+  sleep,
+  testOnce,
+  waitFor,
+  World,
+} from './lib/index.js';
 
 /**
  * A server that ignores SIGTERM and the end of its input, with a child in another session. Its
@@ -32,7 +42,7 @@ function allEnd(survivors) {
   );
 }
 
-test('unconfined, the stand-in server does leave an orphan', async (t) => {
+testOnce('unconfined, the stand-in server does leave an orphan', async (t) => {
   const world = new World(t);
   const { command, survivors } = stubbornServer(world);
   const child = await started(world.spawnBare(command));
@@ -43,18 +53,27 @@ test('unconfined, the stand-in server does leave an orphan', async (t) => {
   await waitFor('the orphan', () => survivors().length === 1);
 });
 
+const initIn = (tree) => tree.find((pid) => procFile(pid, 'comm') === 'mcpcage-init\n');
+
 const ENDINGS = {
   'its input is closed': (child) => child.closeInput(),
   'mcpcage gets SIGTERM': (child) => child.kill('SIGTERM'),
   'mcpcage gets SIGKILL': (child) => child.kill('SIGKILL'),
-  'bwrap gets SIGKILL, and then mcpcage': (child, tree) => {
+  "mcpcage's child gets SIGKILL, and then mcpcage": (child, tree) => {
     process.kill(tree[1], 'SIGKILL');
+    child.kill('SIGKILL');
+  },
+  'init gets SIGKILL': (child, tree) => process.kill(initIn(tree), 'SIGKILL'),
+  'init and mcpcage get SIGKILL at once': (child, tree) => {
+    child.kill('SIGSTOP');
+    process.kill(initIn(tree), 'SIGKILL');
     child.kill('SIGKILL');
   },
 };
 
 for (const [ending, end] of Object.entries(ENDINGS)) {
-  test(`no process is left when ${ending}`, async (t) => {
+  // SIGTERM leaves a stubborn server ten seconds, and then ends it as closed input does.
+  (/SIGTERM/.test(ending) ? testOnce : test)(`no process is left when ${ending}`, async (t) => {
     const world = new World(t);
     const { command, survivors } = stubbornServer(world);
     const child = await started(world.spawn([], command));
@@ -80,7 +99,7 @@ test('no process is left when the client gets SIGKILL', async (t) => {
 test('no process is left when mcpcage gets SIGKILL at any moment of its start', async (t) => {
   const world = new World(t);
   const { command, survivors } = stubbornServer(world);
-  const attempts = 60;
+  const attempts = backend.hasOwnTree ? 60 : 20;
   const before = performance.now();
   (await started(world.spawn([], command))).kill();
   const startMs = performance.now() - before;

@@ -3,7 +3,18 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { assertExit, fixture, needsTools, NODE, ROOT, tool, World } from './lib/index.js';
+import {
+  assertExit,
+  backend,
+  fixture,
+  needsTools,
+  NODE,
+  ROOT,
+  testOnce,
+  tool,
+  withoutGaps,
+  World,
+} from './lib/index.js';
 
 const PODMAN_PROFILE = '/usr/share/containers/seccomp.json';
 const REFUSALS = {
@@ -63,7 +74,7 @@ test('no set-id file is left in a grant', async (t) => {
   assert.equal(fs.statSync(file).mode & 0o7777, 0o4755);
 });
 
-test('only an adjusted filter loads libseccomp', async (t) => {
+testOnce('only an adjusted filter loads libseccomp', async (t) => {
   const world = new World(t);
   const loadsLibrary = async (flags) => {
     const result = await world.run(flags, ['true'], { env: { LD_DEBUG: 'files' } });
@@ -86,7 +97,7 @@ test('allow and deny adjust the filter, and allowing a risk says so', async (t) 
   assert.equal(output(await world.run(both, act('unshare'))), 'EPERM');
 });
 
-test('a bad adjustment is refused, and nothing runs', async (t) => {
+testOnce('a bad adjustment is refused, and nothing runs', async (t) => {
   const world = new World(t);
   const profile = world.write('profile.json', '{"defaultAction": "SCMP_ACT_NOTIFY"}');
   for (const [flags, message] of [
@@ -112,7 +123,7 @@ test('a profile sets the list of calls', async (t) => {
   assert.equal(output(await world.run(flags, act('terminal'))), 'EPERM');
 });
 
-test(
+testOnce(
   "Podman's own profile works",
   { skip: !fs.existsSync(PODMAN_PROFILE) && `needs ${PODMAN_PROFILE}` },
   async (t) => {
@@ -126,9 +137,9 @@ test(
 );
 
 async function assertWorks(world, command) {
-  const result = await world.run(['--net', 'none'], command);
+  const result = await world.run(['--net', backend.type === 'landlock' ? 'full' : 'none'], command);
   assert.equal(output(result), 'through');
-  assert.equal(result.stderr, '');
+  assert.equal(withoutGaps(result.stderr), '');
 }
 
 test('Node runs under the filter', (t) =>
@@ -138,7 +149,7 @@ test('Python runs under the filter', { skip: needsTools('python3') }, (t) =>
   assertWorks(new World(t), [tool('python3'), fixture('workloads/workload.py')]),
 );
 
-test('Go runs under the filter', { skip: needsTools('go') }, async (t) => {
+testOnce('Go runs under the filter', { skip: needsTools('go') }, async (t) => {
   const world = new World(t);
   const build = [tool('go'), 'build', '-gcflags=all=-N -l', fixture('workloads/workload.go')];
   // The cache outlives the test, since the standard library takes long to compile.
@@ -152,7 +163,7 @@ test('Go runs under the filter', { skip: needsTools('go') }, async (t) => {
   await assertWorks(world, [world.path('workload')]);
 });
 
-test('Rust runs under the filter', { skip: needsTools('rustc') }, async (t) => {
+testOnce('Rust runs under the filter', { skip: needsTools('rustc') }, async (t) => {
   const world = new World(t);
   const build = [tool('rustc'), '--edition=2021', fixture('workloads/workload.rs')];
   assertExit(await world.runBare(build, { env: { HOME: process.env.HOME } }));

@@ -5,15 +5,17 @@ import test from 'node:test';
 import { CreateMessageRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 
 import {
+  backend,
   condaTool,
   fixture,
   needsConda,
   officialServer,
   SDK_VERSIONS,
+  testOnce,
   World,
 } from './lib/index.js';
 
-for (const sdk of SDK_VERSIONS) {
+for (const sdk of backend.hasOwnTree ? SDK_VERSIONS : SDK_VERSIONS.slice(0, 1)) {
   test(`server-filesystem reaches its grant and no more, with the ${sdk} client`, async (t) => {
     const world = new World(t);
     const notes = world.mkdir('~/notes');
@@ -29,7 +31,7 @@ for (const sdk of SDK_VERSIONS) {
     assert.equal(world.read('~/notes/new'), 'written');
     const refused = await caged.call('read_text_file', secret);
     assert.ok(refused.isError);
-    assert.match(refused.text, /ENOENT|does not exist/);
+    assert.match(refused.text, backend.hasOwnTree ? /ENOENT|does not exist/ : /EACCES/);
   });
 }
 
@@ -43,7 +45,7 @@ test('server-everything: tools, resources, prompts, progress and sampling', asyn
   assert.match((await call('echo', { message: 'héllo ✓' })).text, /héllo ✓/);
   assert.match((await call('get-sum', { a: 20, b: 22 })).text, /42/);
   const environment = JSON.parse((await call('get-env')).text);
-  assert.equal(environment.HOME, world.home);
+  assert.equal(environment.HOME, backend.hasOwnTree ? world.home : `${world.serverFolder()}/home`);
   assert.equal(environment.CLIENT_SECRET, undefined);
 
   const { resources } = await client.listResources();
@@ -95,17 +97,23 @@ test('a server on the Python SDK works', { skip: needsConda('python') }, async (
 
   const caged = await world.connect([], server);
   assert.equal((await caged.call('add', { a: 20, b: 22 })).text, '42');
-  assert.match((await caged.call('read_file', secret)).text, /No such file/);
+  assert.match(
+    (await caged.call('read_file', secret)).text,
+    backend.hasOwnTree ? /No such file/ : /Permission denied/,
+  );
 });
 
-test('a package runner gets time for its download, unless the user says otherwise', async (t) => {
-  const world = new World(t);
-  const startup = async (flags, command) => {
-    const { stdout } = await world.mcpcage(['explain', ...flags, '--', ...command]);
-    return /timeouts\.startup\s+(\S+)/.exec(stdout)[1];
-  };
+testOnce(
+  'a package runner gets time for its download, unless the user says otherwise',
+  async (t) => {
+    const world = new World(t);
+    const startup = async (flags, command) => {
+      const { stdout } = await world.mcpcage(['explain', ...flags, '--', ...command]);
+      return /timeouts\.startup\s+(\S+)/.exec(stdout)[1];
+    };
 
-  assert.equal(await startup([], ['npx', '-y', 'some-server']), '2m');
-  assert.equal(await startup(['--startup-timeout', '3s'], ['npx', '-y', 'some-server']), '3s');
-  assert.equal(await startup([], officialServer('memory')), '10s');
-});
+    assert.equal(await startup([], ['npx', '-y', 'some-server']), '2m');
+    assert.equal(await startup(['--startup-timeout', '3s'], ['npx', '-y', 'some-server']), '3s');
+    assert.equal(await startup([], officialServer('memory')), '10s');
+  },
+);

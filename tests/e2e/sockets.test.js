@@ -4,9 +4,11 @@ import { randomUUID } from 'node:crypto';
 import net from 'node:net';
 import test from 'node:test';
 
-import { assertExit, listen, NODE, World } from './lib/index.js';
+import { assertExit, backend, denied, listen, NODE, testOnce, World } from './lib/index.js';
 
 const NONE = ['--net', 'none'];
+const HAS_LOOPBACK = backend.type !== 'landlock';
+const CUT_OFF = HAS_LOOPBACK ? 'ECONNREFUSED' : 'EACCES';
 
 // Node 20 pads an abstract name with zeros, which no other program does.
 async function abstractService(world) {
@@ -28,28 +30,31 @@ test("full mode reaches the host's network, and none does not", async (t) => {
 
   assert.equal(await world.probeBare(connect), 'ok');
   assert.equal(await world.probe([], connect), 'ok');
-  assert.equal(await world.probe(NONE, connect), 'ECONNREFUSED');
-  assert.equal(await world.probe([], connect, { env }), 'ECONNREFUSED');
+  assert.equal(await world.probe(NONE, connect), CUT_OFF);
+  assert.equal(await world.probe([], connect, { env }), CUT_OFF);
 });
 
-test('none has a working loopback, and no route beyond it', async (t) => {
-  const world = new World(t);
-  const script = `const server = net.createServer((socket) => socket.end('hello'));
+(HAS_LOOPBACK ? test : testOnce)(
+  'none has a working loopback, and no route beyond it',
+  async (t) => {
+    const world = new World(t);
+    const script = `const server = net.createServer((socket) => socket.end('hello'));
     server.listen(0, 'localhost', () => net.connect(server.address().port, 'localhost')
       .on('data', (data) => console.log(String(data), Object.keys(os.networkInterfaces()).join()))
       .on('end', () => server.close()));`;
 
-  assert.equal(assertExit(await world.run(NONE, [NODE, '-e', script])).stdout, 'hello lo\n');
-  const routes = await world.probe(NONE, ['read', '/proc/net/route']);
-  assert.match(routes, /^ok Iface[^\n]*$/);
-});
+    assert.equal(assertExit(await world.run(NONE, [NODE, '-e', script])).stdout, 'hello lo\n');
+    const routes = await world.probe(NONE, ['read', '/proc/net/route']);
+    assert.match(routes, /^ok Iface[^\n]*$/);
+  },
+);
 
 test("the host's abstract sockets are out of reach with no network", async (t) => {
   const world = new World(t);
   const connect = ['connect-unix', await abstractService(world)];
 
   assert.equal(await world.probeBare(connect), 'ok');
-  assert.equal(await world.probe(NONE, connect), 'ECONNREFUSED');
+  assert.equal(await world.probe(NONE, connect), HAS_LOOPBACK ? 'ECONNREFUSED' : 'EPERM');
 });
 
 test("the host's abstract sockets are out of reach in full mode, or explain says so", async (t) => {
@@ -59,6 +64,8 @@ test("the host's abstract sockets are out of reach in full mode, or explain says
   assert.equal(await world.probeBare(connect), 'ok');
   if ((await landlockVersion(world)) >= 6) {
     assert.equal(await world.probe([], connect), 'EPERM');
+  } else if (!backend.hasOwnTree) {
+    assert.equal(await world.probe([], connect), 'EACCES');
   } else {
     assert.match((await world.mcpcage(['explain', '--', 'true'])).stdout, /abstract/);
   }
@@ -66,8 +73,8 @@ test("the host's abstract sockets are out of reach in full mode, or explain says
 
 test("a server's own unix sockets work", async (t) => {
   const world = new World(t);
-  const script = `import socket
-for name in ('/tmp/own', '\\0own-${randomUUID()}'):
+  const script = `import os, socket
+for name in (os.environ['TMPDIR'] + '/own', '\\0own-${randomUUID()}'):
     server = socket.socket(socket.AF_UNIX); server.bind(name); server.listen(1)
     socket.socket(socket.AF_UNIX).connect(name)`;
 
@@ -85,7 +92,10 @@ test("the session's bus is out of reach in both modes", async (t) => {
 
   assert.equal(await world.probeBare(['connect-unix', bus], { env }), 'ok');
   for (const mode of [[], NONE]) {
-    assert.equal(await world.probe([...flags, ...mode], ['connect-unix', bus], { env }), 'ENOENT');
+    assert.equal(
+      await world.probe([...flags, ...mode], ['connect-unix', bus], { env }),
+      denied('ENOENT'),
+    );
   }
 });
 
@@ -97,10 +107,10 @@ test('--socket opens one socket, and not its neighbour', async (t) => {
 
   assert.equal(await world.probeBare(['connect-unix', other]), 'ok');
   assert.equal(await world.probe(flags, ['connect-unix', granted]), 'ok');
-  assert.equal(await world.probe(flags, ['connect-unix', other]), 'ENOENT');
+  assert.equal(await world.probe(flags, ['connect-unix', other]), denied('ENOENT'));
 });
 
-test('a low port of its own network needs --cap-add NET_BIND_SERVICE', async (t) => {
+testOnce('a low port of its own network needs --cap-add NET_BIND_SERVICE', async (t) => {
   const world = new World(t);
   const bind = ['bind', '127.0.0.1', '80'];
 

@@ -111,3 +111,6 @@ Handle handle_of(int fd);
 
 /* Serves an `open` below /proc, and passes on any other. */
 long open_in_proc(const Call *call, const Name *name, int flags);
+
+/* Serves an `open` of a folder without rights that holds something with some. */
+long open_way(const Call *call, const char *folder, int flags);

@@ -31,8 +31,7 @@ static bool is_ours_to_open(const Name *name, const Spot *spot, int flags)
     uint64_t needed = rights_needed(flags);
 
     if (needed & ~rule->rights)
-        return needed == ALLOW_READ && (rule->rights & ALLOW_LISTING) &&
-               text_equal(spot->path, rule->path);
+        return false;
     return name->is_redirected || (needed & ~rule->kernel) ||
            (!rule->is_folder && needed == ALLOW_READ);
 }
@@ -48,14 +47,24 @@ static long open_and_give(const Call *call, int folder, const char *path, int fl
     return call_give_fd(call, fd, asked & O_CLOEXEC);
 }
 
+/* Programs go on without settings that are absent, and stop at unreadable ones. git stops at both
+ * once it has seen that the file exists. */
+static long withhold_settings(const Call *call, const Name *name, int flags)
+{
+    if (!text_equal(name->text, "/etc/gitconfig"))
+        return -ENOENT;
+    return open_and_give(call, AT_FDCWD, "/dev/null", O_RDONLY, flags);
+}
+
 static long open_existing(const Call *call, const Name *name, const Spot *spot, int flags)
 {
     struct stat status;
 
-    /* Programs go on without settings that are absent. Some, like git, stop at unreadable ones. */
+    if (!spot->rule->rights && (flags & O_DIRECTORY))
+        return open_way(call, spot->path, flags);
     if (!spot->rule->rights && text_starts_with(name->text, "/etc/") &&
         rights_needed(flags) == ALLOW_READ)
-        return -ENOENT;
+        return withhold_settings(call, name, flags);
     if (!is_ours_to_open(name, spot, flags) || fstat(spot->fd, &status) < 0)
         return PASS_ON;
     if ((flags & O_CREAT) && (flags & O_EXCL))
@@ -89,8 +98,7 @@ long handle_open(const Call *call)
     const Access *access = &call->mediator->access;
     int flags = (int)call->args[2];
     bool creates = flags & O_CREAT;
-    uint64_t wanted = rights_needed(flags) | (creates ? ALLOW_WRITE : 0) |
-                      (flags & O_DIRECTORY ? ALLOW_LISTING : 0);
+    uint64_t wanted = rights_needed(flags) | (creates ? ALLOW_WRITE : 0);
     AUTO_SPOT Spot file = SPOT_NONE;
     Name name;
 
@@ -99,8 +107,9 @@ long handle_open(const Call *call)
 
     long result = open_in_proc(call, &name, flags);
 
-    if (result != PASS_ON || !(name.is_redirected || (access->withheld & wanted) ||
-                               may_be_single_file(access, name.text)))
+    if (result != PASS_ON ||
+        !(name.is_redirected || (flags & O_DIRECTORY) || (access->withheld & wanted) ||
+          may_be_single_file(access, name.text)))
         return result;
 
     bool follows = !(flags & O_NOFOLLOW) && !(creates && (flags & O_EXCL));

@@ -27,7 +27,7 @@ void spot_close(Spot *spot)
 
 int name_read(const Call *call, uint64_t folder, uint64_t address, Name *ret)
 {
-    const char *own = call->mediator->settings->shm;
+    const InitSettings *settings = call->mediator->settings;
     char asked[PATH_MAX];
     int result = call_read_text(call, address, asked, sizeof asked);
 
@@ -35,12 +35,14 @@ int name_read(const Call *call, uint64_t folder, uint64_t address, Name *ret)
         return result;
     ret->folder = (int)folder;
     /* The C library keeps semaphores there, and the host's folder is shared with other programs. */
-    ret->is_redirected = *own && text_starts_with(asked, SHARED_MEMORY) &&
+    ret->is_redirected = settings->kind == SANDBOX_LANDLOCKED &&
+                         text_starts_with(asked, SHARED_MEMORY) &&
                          !access_rule(&call->mediator->access, asked)->rights;
 
-    bool fits = ret->is_redirected ? text_format(ret->text, sizeof ret->text, "%s/%s", own,
-                                                 asked + strlen(SHARED_MEMORY))
-                                   : text_copy(ret->text, sizeof ret->text, asked);
+    bool fits = ret->is_redirected
+                    ? text_format(ret->text, sizeof ret->text, "%s/" SCRATCH_SHM "/%s",
+                                  settings->scratch, asked + strlen(SHARED_MEMORY))
+                    : text_copy(ret->text, sizeof ret->text, asked);
 
     return fits ? 0 : -ENAMETOOLONG;
 }

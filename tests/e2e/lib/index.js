@@ -6,6 +6,7 @@
 //     assert.equal(await world.probeBare(['read', secret]), 'ok text'); // The control.
 //     assert.equal(await world.probe([], ['read', secret]), 'ENOENT');
 //   });
+export * from './backends.js';
 export { Child, assertExit } from './child.js';
 export { callTool, resultText, SDK_VERSIONS } from './client.js';
 export * from './paths.js';

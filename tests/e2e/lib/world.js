@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 
+import { backend } from './backends.js';
 import { assertExit, Child } from './child.js';
 import { makeSession } from './client.js';
 import { fixture, MCPCAGE, SYSTEM_PATH } from './paths.js';
@@ -41,8 +42,9 @@ export class World {
       PATH: SYSTEM_PATH,
       TMPDIR: this.tmp,
       MCP_PACKAGE_STORE_DIR: this.store,
-      ASAN_OPTIONS: sanitizer,
+      ASAN_OPTIONS: `${sanitizer}:verify_asan_link_order=0`,
       UBSAN_OPTIONS: `${sanitizer}:halt_on_error=1:print_stacktrace=1`,
+      ...backend.env,
     };
     t?.after(() => this.dispose());
   }
@@ -86,7 +88,7 @@ export class World {
 
   /** The command line that runs `command` confined. */
   caged(flags, command) {
-    return [MCPCAGE, 'run', ...flags, '--', ...command];
+    return [MCPCAGE, 'run', ...backend.flags, ...flags, '--', ...command];
   }
 
   /** Starts `command` unconfined. */
@@ -122,7 +124,8 @@ export class World {
 
   /** What `explain --json` says. */
   async explain(flags, command, options) {
-    const result = await this.mcpcage(['explain', '--json', ...flags, '--', ...command], options);
+    const args = ['explain', '--json', ...backend.flags, ...flags, '--', ...command];
+    const result = await this.mcpcage(args, options);
     return JSON.parse(assertExit(result).stdout);
   }
 
