@@ -88,6 +88,7 @@ libseccomp = dependency('libseccomp', version: '>= 2.5')
 source_root = include_directories('src')
 
 subdir('profiles')
+subdir('systemd')
 
 # Bottom layer first: each folder uses only those above it in this list.
 subdir('src/base')

@@ -125,3 +125,10 @@ install_node_modules() {
     limit 900 npm ci --loglevel=error >&2 || die "npm ci failed"
     cp package-lock.json node_modules/.installed-lock.json
 }
+
+# The conformance suite needs a newer Node than the rest. It is kept off PATH.
+install_conformance_node() {
+    if ! conda_install node 'nodejs>=22' && have micromamba; then
+        die "micromamba could not install Node for the conformance suite"
+    fi
+}

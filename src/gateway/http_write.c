@@ -1,4 +1,6 @@
 /* Writing a response. Bytes leave when the event loop comes round, so that parts go together. */
+#include <time.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -45,6 +47,16 @@ void http_add_header(HttpCall *call, const char *name, const char *value)
     buffer_print(call->extra_headers, "%s: %s\r\n", name, value);
 }
 
+static void add_date(HttpCall *call)
+{
+    char text[sizeof "Thu, 01 Jan 2000 00:00:00 GMT"];
+    time_t now = time(NULL);
+    struct tm utc;
+
+    if (gmtime_r(&now, &utc) && strftime(text, sizeof text, "%a, %d %b %Y %H:%M:%S GMT", &utc))
+        http_add_header(call, "Date", text);
+}
+
 static void write_head(HttpCall *call, int status, const char *type)
 {
     /* Behind a body that was not read, there is no telling where the next request begins. */
@@ -53,6 +65,7 @@ static void write_head(HttpCall *call, int status, const char *type)
     call->server->figures.responses[status]++;
     if (!call->is_stalled)
         event_del(call->deadline);
+    add_date(call);
     if (type)
         http_add_header(call, "Content-Type", type);
     if (call->turn.is_last)

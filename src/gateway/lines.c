@@ -50,8 +50,9 @@ static void end_line(Lines *lines)
     } else if (scanner_may_be_json(lines->scanner)) {
         JsonWalk batch = json_walk(text);
         Envelope envelope;
+        size_t left = batch.is_object ? 0 : POST_BATCH_MAX; /* No client's was longer. */
 
-        for (Span key, item; !batch.is_object && json_walk_next(&batch, &key, &item);)
+        for (Span key, item; left > 0 && json_walk_next(&batch, &key, &item); left--)
             if (json_span_begins(item, '{') && envelope_read(item, &envelope))
                 deliver(lines, item, &envelope);
     }

@@ -10,6 +10,7 @@ enum {
     HEADERS_PER_TOOL_MAX = 16,
     DEPTH_MAX = 6,
     NAME_MAX_BYTES = 140,
+    STEPS_PER_LIST_MAX = 50000, /* Tools and properties, so that no list holds up the gateway. */
 };
 
 #define BASE64_START "=?base64?"
@@ -169,11 +170,12 @@ bool mirror_check(const HttpCall *call, const Message *request, const json_t *to
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX.
-static void find_headers(Span schema, const json_t *path, json_t *paths)
+static void find_headers(Span schema, const json_t *path, json_t *paths, size_t *steps)
 {
     JsonWalk properties = json_walk(json_span_get(schema, "properties"));
 
-    for (Span key, property; json_walk_next(&properties, &key, &property);) {
+    for (Span key, property;
+         ++*steps < STEPS_PER_LIST_MAX && json_walk_next(&properties, &key, &property);) {
         AUTO_JSON json_t *name = json_span_scalar(key, NAME_MAX_BYTES);
         AUTO_JSON json_t *header =
             json_span_scalar(json_span_get(property, "x-mcp-header"), NAME_MAX_BYTES);
@@ -187,11 +189,11 @@ static void find_headers(Span schema, const json_t *path, json_t *paths)
         if (json_is_string(header))
             json_put(paths, json_string_value(header), json_incref(longer));
         else if (json_array_size(longer) <= DEPTH_MAX)
-            find_headers(property, longer, paths);
+            find_headers(property, longer, paths, steps);
     }
 }
 
-static void learn_tool(json_t *tools, Span tool)
+static void learn_tool(json_t *tools, Span tool, size_t *steps)
 {
     static const char mark[] = "x-mcp-header";
     AUTO_JSON json_t *name = json_span_scalar(json_span_get(tool, "name"), NAME_MAX_BYTES);
@@ -205,14 +207,15 @@ static void learn_tool(json_t *tools, Span tool)
     AUTO_JSON json_t *start = must_have(json_pack("[s]", "arguments"));
     json_t *paths = json_new_object();
 
-    find_headers(json_span_get(tool, "inputSchema"), start, paths);
+    find_headers(json_span_get(tool, "inputSchema"), start, paths, steps);
     json_put(tools, json_string_value(name), paths);
 }
 
 void mirror_learn(json_t *tools, Span result)
 {
     JsonWalk list = json_walk(json_span_get(result, "tools"));
+    size_t steps = 0;
 
-    for (Span key, tool; json_walk_next(&list, &key, &tool);)
-        learn_tool(tools, tool);
+    for (Span key, tool; ++steps < STEPS_PER_LIST_MAX && json_walk_next(&list, &key, &tool);)
+        learn_tool(tools, tool, &steps);
 }

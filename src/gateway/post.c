@@ -114,7 +114,7 @@ static const char *find_fault(Message *message)
         return "it lacks \"jsonrpc\": \"2.0\"";
     if (!!values[METHOD].length + !!values[RESULT].length + !!values[ERROR].length != 1)
         return "it must have one of method, result and error";
-    if (values[METHOD].length && !envelope->method.text[0])
+    if (values[METHOD].length && !(envelope->has_method && envelope->method.text[0]))
         return "its method must be a string of at most 1K";
     if (values[PARAMS].length && !json_span_begins(values[PARAMS], '{'))
         return "its params must be an object";

@@ -149,6 +149,7 @@ static int make_recipe(const Loading *loading, const ServerEntry *server, Recipe
     if (load_policy(recipe, &policy, err) < 0)
         return -1;
     recipe->store = xstrdup(policy->store);
+    recipe->holds_port = policy->network.mode != NETWORK_FULL && policy->network.publish.count > 0;
     if (settings->token_file)
         hide_token(settings->token_file, &recipe->run_args);
     for (size_t i = 0; i < servers->count; i++)

@@ -7,6 +7,7 @@
 typedef struct {
     char *name;
     char *store;
+    bool holds_port; /* It publishes one, so that only one of its sandboxes can run at a time. */
     Snapshot snapshot;
     StrList run_args;    /* They hide the token file and the other servers' env files. */
     StrList environment; /* Ours, without the variables that only other servers ask for. */

@@ -40,6 +40,16 @@ void service_note_crash(Service *service, const char *cause, bool was_early)
     service->last_crash = xstrdup(cause);
 }
 
+static bool has_instance(const Service *service)
+{
+    const Instance *instance;
+
+    TAILQ_FOREACH(instance, &service->gateway->instances, link)
+    if (instance->service == service)
+        return true;
+    return false;
+}
+
 bool service_may_start(const Service *service, Refusal *refusal)
 {
     uint64_t now = clock_now_ms();
@@ -47,6 +57,10 @@ bool service_may_start(const Service *service, Refusal *refusal)
 
     if (service->gateway->is_draining)
         return decline(refusal, 503, RPC_UNAVAILABLE, "the gateway is shutting down");
+    if (service->recipe.holds_port && has_instance(service))
+        return decline(refusal, 503, RPC_UNAVAILABLE,
+                       "'%s' publishes a port, so it can have only one session at a time",
+                       service->recipe.name);
     if (now >= until)
         return true;
 
@@ -152,16 +166,6 @@ int services_load(Gateway *gateway, Error *err)
         take_recipe(gateway, &recipes.items[i]);
     services_prune(gateway);
     return 0;
-}
-
-static bool has_instance(const Service *service)
-{
-    const Instance *instance;
-
-    TAILQ_FOREACH(instance, &service->gateway->instances, link)
-    if (instance->service == service)
-        return true;
-    return false;
 }
 
 void services_prune(Gateway *gateway)

@@ -91,6 +91,7 @@ struct Instance {
 
     /* A shared one's. */
     json_t *versions;
+    bool is_of_older_era;
     uint64_t muted_until_ms;
     TAILQ_ENTRY(Instance) link;
 };
@@ -148,8 +149,8 @@ void stateful_delete(Service *service, HttpCall *call);
 
 /* stateless.c */
 void stateless_post(Service *service, HttpCall *call, const Message *message);
-void stateless_give_up(Instance *instance, const char *why, bool is_certain);
-void stateless_end_subscription(Exchange *exchange); /* In good order, if it is one. */
+void stateless_give_up(Instance *instance, const char *cause); /* On sharing it. */
+void stateless_end_subscription(Exchange *exchange);           /* In good order, if it is one. */
 
 /* routes.c */
 HttpSetup routes_setup(Gateway *gateway);

@@ -26,6 +26,7 @@ enum {
     MUTED_FOR_MS = 60000,
 };
 
+#define NEEDS_SESSION "this server needs a session, which begins with 'initialize'"
 #define PROBE_ID "\"mcpcage-discover\""
 #define SUBSCRIPTION_KEY MCP_META("subscriptionId")
 
@@ -90,7 +91,7 @@ static void release(Exchange *exchange)
 }
 
 /* 400 with an error that the stateless era does not define is what makes a client fall back. */
-void stateless_give_up(Instance *instance, const char *why, bool is_certain)
+void stateless_give_up(Instance *instance, const char *cause)
 {
     Service *service = instance->service;
     Exchange *exchange;
@@ -98,9 +99,10 @@ void stateless_give_up(Instance *instance, const char *why, bool is_certain)
     if (instance->is_closed)
         return;
 
-    AUTO_FREE char *text = xasprintf("this server needs a session, which begins with 'initialize', "
-                                     "or else it is broken: on 'server/discover', %s",
-                                     why);
+    AUTO_FREE char *text =
+        instance->is_of_older_era
+            ? xstrdup(NEEDS_SESSION)
+            : xasprintf(NEEDS_SESSION ", or else it is broken: on 'server/discover', %s", cause);
 
     TAILQ_FOREACH(exchange, &instance->exchanges, link)
     if (exchange->unanswered)
@@ -111,7 +113,7 @@ void stateless_give_up(Instance *instance, const char *why, bool is_certain)
     free(service->needs_session_why);
     service->needs_session_why = TAKE_PTR(text);
     service->needs_session_until_ms =
-        clock_now_ms() + (is_certain ? CERTAIN_FOR_MS : DOUBTFUL_FOR_MS);
+        clock_now_ms() + (instance->is_of_older_era ? CERTAIN_FOR_MS : DOUBTFUL_FOR_MS);
 }
 
 static json_t *read_versions(Span list)
@@ -138,10 +140,15 @@ static void on_discovered(Instance *instance, Span reply)
     AUTO_JSON json_t *versions = read_versions(list);
     Exchange *exchange;
 
-    if (code <= RPC_STARTUP_TIMEOUT && code >= RPC_STOPPED) {
+    if (code <= RPC_STARTUP_TIMEOUT && code > RPC_HTTP_REFUSED) {
         worker_end(instance->worker); /* That was `run`, and its end will tell the cause. */
     } else if (json_array_size(versions) == 0) {
-        stateless_give_up(instance, "it named no protocol version", true);
+        instance->is_of_older_era = true;
+        /* The session that the client now begins will need the port that this one holds. */
+        if (instance->service->recipe.holds_port)
+            worker_end(instance->worker);
+        else
+            stateless_give_up(instance, "");
     } else {
         instance->is_established = true;
         instance->versions = TAKE_PTR(versions);
@@ -151,17 +158,18 @@ static void on_discovered(Instance *instance, Span reply)
     }
 }
 
-static Span subscription_in(Span message, const char *part)
+static Span subscription_in(Span params_or_result)
 {
-    return json_span_get(json_span_get(json_span_get(message, part), "_meta"), SUBSCRIPTION_KEY);
+    return json_span_get(json_span_get(params_or_result, "_meta"), SUBSCRIPTION_KEY);
 }
 
 static void on_reply(Exchange *exchange, Pending *pending, Span text)
 {
     Instance *instance = exchange->instance;
     int code = error_code_of(text);
-    Span subscription =
-        pending->method == METHOD_LISTEN ? subscription_in(text, "result") : (Span){0};
+    Span subscription = pending->method == METHOD_LISTEN
+                            ? subscription_in(json_span_get(text, "result"))
+                            : (Span){0};
     AUTO_FREE char *reply =
         json_span_edit(text, (JsonEdit){json_span_get(text, "id"), pending->client_id},
                        (JsonEdit){subscription, pending->client_id});
@@ -210,8 +218,9 @@ void stateless_end_subscription(Exchange *exchange)
 
 static void on_notification(Instance *instance, Span text, const Envelope *envelope)
 {
-    Span subscription = subscription_in(text, "params");
-    Span token = json_span_get(json_span_get(text, "params"), "progressToken");
+    Span params = json_span_get(text, "params");
+    Span subscription = subscription_in(params);
+    Span token = {0};
     Exchange *exchange = NULL;
     const Pending *pending = NULL;
 
@@ -224,8 +233,8 @@ static void on_notification(Instance *instance, Span text, const Envelope *envel
         AUTO_FREE char *id = xstrndup(subscription.text, MIN(subscription.length, TOKEN_MAX));
 
         pending = instance_find(instance, id, &exchange);
-        token = (Span){0};
-    } else if (token.length) {
+    } else if (envelope->progress_token.text[0]) {
+        token = json_span_get(params, "progressToken");
         pending = instance_find_token(instance, envelope->progress_token.text, &exchange);
     } else if (envelope_calls(envelope, "notifications/message")) {
         send_log(instance, text);

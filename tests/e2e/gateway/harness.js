@@ -10,7 +10,7 @@ export const MODERN = '2026-07-28';
 export const META = 'io.modelcontextprotocol/';
 
 // A busy machine must not trip what a test is not about.
-export const UNHURRIED = {
+const UNHURRIED = {
   limits: { cpus: 'unlimited', nice: 0 },
   timeouts: { startup: '2m' },
 };
@@ -84,6 +84,7 @@ export class Gateway {
     if (token) flags = ['--token-file', world.write('secrets/token', TOKEN, 0o600), ...flags];
     const argv = [MCPCAGE, 'serve', '--config', config, '--listen', '127.0.0.1:0', ...flags];
     gateway.child = world.spawnBare(argv, options);
+    world.defer(() => gateway.agent.destroy());
     world.defer(() => gateway.stop());
     await gateway.child.waitForStderr(/serving http.*\n/);
     gateway.port = Number(/serving http:\/\/\S+:(\d+)\//.exec(gateway.child.stderr)[1]);
@@ -113,7 +114,6 @@ export class Gateway {
 
   /** Two different signals, since two of one kind may arrive as one. */
   async stop() {
-    this.agent.destroy();
     this.child.kill('SIGTERM');
     this.child.kill('SIGINT');
     const result = await this.child.wait();
@@ -242,4 +242,9 @@ export function assertRefusal(response, status, code, pattern = /^mcpcage: /) {
   assert.equal(response.status, status, response.text);
   assert.equal(response.reply.error.code, code, response.text);
   assert.match(response.reply.error.message, pattern);
+}
+
+/** Waits until scripted_server.py has got a message that `matches`, and gives that. */
+export function hasSeen(session, matches) {
+  return waitFor(`${matches}`, async () => (await session.result('seen')).seen.find(matches));
 }
