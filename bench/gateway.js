@@ -69,7 +69,8 @@ async function withoutSession(gateway) {
 async function allAtOnce(clients) {
   const talk = async (send, index) => {
     const calls = [];
-    for (let id = 1; id <= CALLS_A_SESSION; id++) calls.push(await call(send, id, `${index}-${id}`));
+    for (let id = 1; id <= CALLS_A_SESSION; id++)
+      calls.push(await call(send, id, `${index}-${id}`));
     return calls;
   };
   let byClient;
@@ -78,9 +79,15 @@ async function allAtOnce(clients) {
   const times = calls.map(({ us }) => us / 1000);
   const hasMoved = (own) => own.filter(({ mark }) => mark !== own[0].mark).length;
   return {
-    wrong: calls.filter(({ isRight }) => !isRight).length + byClient.map(hasMoved).reduce((a, b) => a + b),
+    wrong:
+      calls.filter(({ isRight }) => !isRight).length +
+      byClient.map(hasMoved).reduce((a, b) => a + b),
     sandboxes: new Set(calls.map(({ mark }) => mark)).size,
-    cells: [calls.length, figure((1000 * calls.length) / ms), `${figure(quantile(times, 0.99))} ms`],
+    cells: [
+      calls.length,
+      figure((1000 * calls.length) / ms),
+      `${figure(quantile(times, 0.99))} ms`,
+    ],
   };
 }
 
@@ -104,7 +111,8 @@ async function addedTime(world, session, stateless) {
   const rounds = Object.entries(variants).map(([name, send]) => [name, round(send)]);
   const samples = await interleave(Object.fromEntries(rounds), { rounds: 15, warmUps: 2 });
   const medians = compare(`A call, with ${SESSIONS} sessions open`, samples, { unit: 'µs' });
-  const added = Math.max(medians['serve, in a session'], medians['serve, stateless']) - medians['bare stdio'];
+  const added =
+    Math.max(medians['serve, in a session'], medians['serve, stateless']) - medians['bare stdio'];
   target(`under 0.5 ms more than bare stdio (${figure(added)} µs)`, added < 500);
 }
 
@@ -117,17 +125,36 @@ await inWorld(async (world) => {
   const results = { sessions: await allAtOnce(sessions), stateless: await allAtOnce(stateless) };
 
   table(
-    [`${SESSIONS} clients at once`, 'Calls', 'A second', '99th percentile', 'Sandboxes', 'Lost or crossed'],
-    Object.entries(results).map(([name, each]) => [name, ...each.cells, each.sandboxes, each.wrong]),
+    [
+      `${SESSIONS} clients at once`,
+      'Calls',
+      'A second',
+      '99th percentile',
+      'Sandboxes',
+      'Lost or crossed',
+    ],
+    Object.entries(results).map(([name, each]) => [
+      name,
+      ...each.cells,
+      each.sandboxes,
+      each.wrong,
+    ]),
   );
   const ownMiB = parseInt(parseStatus(procFile(gateway.child.pid, 'status')).VmHWM) / 1024;
   table(
     ['Starting them all', 'The gateway’s peak memory', 'Memory for a session, server included'],
-    [[`${figure(startMs)} ms`, `${figure(ownMiB)} MiB`, `${figure(treePss(gateway.child.pid) / SESSIONS / 2 ** 20)} MiB`]],
+    [
+      [
+        `${figure(startMs)} ms`,
+        `${figure(ownMiB)} MiB`,
+        `${figure(treePss(gateway.child.pid) / SESSIONS / 2 ** 20)} MiB`,
+      ],
+    ],
   );
   target(
     `${SESSIONS} sessions, each in its own sandbox, with no reply lost or crossed`,
-    results.sessions.sandboxes === SESSIONS && results.sessions.wrong + results.stateless.wrong === 0,
+    results.sessions.sandboxes === SESSIONS &&
+      results.sessions.wrong + results.stateless.wrong === 0,
   );
   await addedTime(world, sessions[0], stateless[0]);
 });

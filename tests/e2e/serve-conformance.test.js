@@ -7,7 +7,8 @@ import { Gateway, MODERN, sdkServer } from './gateway/harness.js';
 import { needsReleaseBuild, ROOT, World } from './lib/index.js';
 
 const SUITE = `${ROOT}/node_modules/@modelcontextprotocol/conformance/dist/index.js`;
-const NEW_NODE = parseInt(process.versions.node) >= 22 ? process.execPath : `${ROOT}/.cache/node/bin/node`;
+const NEW_NODE =
+  parseInt(process.versions.node) >= 22 ? process.execPath : `${ROOT}/.cache/node/bin/node`;
 const skip =
   !fs.existsSync(NEW_NODE) && 'needs Node 22 or later: install micromamba, then run scripts/setup';
 

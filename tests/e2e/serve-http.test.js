@@ -25,7 +25,9 @@ test('all but /health needs the token', async (t) => {
   const health = await gateway.fetch('GET', '/health', { headers: { authorization: undefined } });
   assert.deepEqual([health.status, health.text], [200, 'ok\n']);
 
-  const stranger = await gateway.socket('POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\nExpect: 100-continue\r\n\r\n');
+  const stranger = await gateway.socket(
+    'POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\nExpect: 100-continue\r\n\r\n',
+  );
   assert.equal(statusOf(await stranger.closed()), 401);
   assert.ok(!gateway.child.stderr.includes(TOKEN));
 });
@@ -40,11 +42,17 @@ test('a token is made once and kept private; a variable or --no-auth replaces it
   assert.ok(first.child.stderr.includes(file));
   assert.equal(await metricsStatus(first), 401);
   const made = { authorization: `Bearer ${world.read(file).trim()}` };
-  assert.equal(await metricsStatus(await Gateway.start(world, servers, { token: false }), made), 200);
+  assert.equal(
+    await metricsStatus(await Gateway.start(world, servers, { token: false }), made),
+    200,
+  );
 
   const env = { MCPCAGE_TOKEN: TOKEN };
   const byVariable = await Gateway.start(world, servers, { token: false, env });
-  assert.deepEqual([await metricsStatus(byVariable), await metricsStatus(byVariable, made)], [200, 401]);
+  assert.deepEqual(
+    [await metricsStatus(byVariable), await metricsStatus(byVariable, made)],
+    [200, 401],
+  );
 
   const open = await Gateway.start(world, servers, { token: false, flags: ['--no-auth'] });
   assert.match(open.child.stderr, /warning: with --no-auth/);
@@ -72,8 +80,14 @@ test('Host and Origin are checked', async (t) => {
   const preflight = (origin) =>
     gateway.fetch('OPTIONS', '/mcp', { headers: { origin, authorization: undefined } });
   const { status, headers } = await preflight('https://app.example.com');
-  assert.deepEqual([status, headers['access-control-allow-origin']], [204, 'https://app.example.com']);
-  assert.equal((await preflight('http://localhost')).headers['access-control-allow-origin'], undefined);
+  assert.deepEqual(
+    [status, headers['access-control-allow-origin']],
+    [204, 'https://app.example.com'],
+  );
+  assert.equal(
+    (await preflight('http://localhost')).headers['access-control-allow-origin'],
+    undefined,
+  );
 });
 
 test('bad input gets its status and error, and disturbs no session', async (t) => {
@@ -153,16 +167,24 @@ test('chunks, 100-continue, pipelining and HTTP/1.0 work', async (t) => {
   );
   await waitFor('100', () => statusOf(connection.text) === 100);
   const batch = `[${ping(2)}]`;
-  const old = gateway.head('/mcp', session, `Content-Length: ${batch.length}`).replace('1.1', '1.0');
+  const old = gateway
+    .head('/mcp', session, `Content-Length: ${batch.length}`)
+    .replace('1.1', '1.0');
   connection.socket.write(`${chunked}0\r\nA: b\r\n\r\n${old}${batch}`);
-  assert.match(await connection.closed(), /"id":1,.*\r\n\r\nevent: message\ndata: .*"id":2,.*}\n\n$/s);
+  assert.match(
+    await connection.closed(),
+    /"id":1,.*\r\n\r\nevent: message\ndata: .*"id":2,.*}\n\n$/s,
+  );
 });
 
 test('sizes and slow senders meet their caps', async (t) => {
   const gateway = await start(t, { flags: ['--max-body=64K', '--client-timeout=1s'] });
   const cases = [
     [413, gateway.head('/mcp', 'Content-Length: 65537')],
-    [413, `${gateway.head('/mcp', 'Transfer-Encoding: chunked')}8000\r\n${'x'.repeat(0x8000)}\r\n8001\r\n`],
+    [
+      413,
+      `${gateway.head('/mcp', 'Transfer-Encoding: chunked')}8000\r\n${'x'.repeat(0x8000)}\r\n8001\r\n`,
+    ],
     [431, gateway.head('/mcp', `Padding: ${'x'.repeat(16384)}`)],
     [431, gateway.head('/mcp', ...Array(130).fill('A: b'))],
     [408, 'POST /mcp HTTP/1.1\r\n'],
@@ -170,7 +192,10 @@ test('sizes and slow senders meet their caps', async (t) => {
     [NaN, ''],
   ];
   const answer = async ([, bytes]) => statusOf(await (await gateway.socket(bytes)).closed());
-  assert.deepEqual(await Promise.all(cases.map(answer)), cases.map(([status]) => status));
+  assert.deepEqual(
+    await Promise.all(cases.map(answer)),
+    cases.map(([status]) => status),
+  );
 
   const drip = await gateway.socket('GET /health HTTP/1.1\r\nA: ');
   const timer = setInterval(() => drip.socket.write('x'), 100);
@@ -185,7 +210,10 @@ test('a client that reads nothing is dropped, and its server goes on', async (t)
   (await session.listen()).incoming.pause();
   const lines = [{ method: 'notifications/resources/updated', params: { uri: '$PAD' } }];
   await session.post({ method: 'say', params: { lines, pad: 1e6, times: 20 } });
-  await waitFor('the stream to be dropped', async () => (await gateway.metrics()).http_connections === 1);
+  await waitFor(
+    'the stream to be dropped',
+    async () => (await gateway.metrics()).http_connections === 1,
+  );
   assert.ok(await session.result('tools/list'));
 });
 

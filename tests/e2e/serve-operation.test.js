@@ -48,7 +48,10 @@ test('a crash or a limit fails only that session, with the cause, and is counted
 });
 
 test('repeated failures back off, for that server alone, until a reload', async (t) => {
-  const gateway = await Gateway.start(new World(t), { broken: entry(['no-such-program']), fine: tiny() });
+  const gateway = await Gateway.start(new World(t), {
+    broken: entry(['no-such-program']),
+    fine: tiny(),
+  });
   const refusal = await waitFor('a back-off', async () => {
     const response = await gateway.initialize('broken');
     assert.equal(response.headers['mcp-session-id'], undefined);
@@ -65,7 +68,11 @@ test('repeated failures back off, for that server alone, until a reload', async 
 test('a reload ends only the sessions of servers that changed or went', async (t) => {
   const world = new World(t);
   const changing = (VALUE) => scripted({ env: { VALUE } });
-  const gateway = await Gateway.start(world, { same: tiny(), changed: changing('old'), gone: tiny() });
+  const gateway = await Gateway.start(world, {
+    same: tiny(),
+    changed: changing('old'),
+    gone: tiny(),
+  });
   const [same, changed, gone] = await Promise.all(
     ['same', 'changed', 'gone'].map((name) => gateway.session(name)),
   );
@@ -96,7 +103,11 @@ test('a broken config is reported, and the old one stays in force for new sessio
 
 test('SIGTERM lets running calls finish, questions included, and takes no new ones', async (t) => {
   const world = new World(t);
-  const gateway = await Gateway.start(world, { one: scripted() }, { flags: ['--drain-timeout=5m'] });
+  const gateway = await Gateway.start(
+    world,
+    { one: scripted() },
+    { flags: ['--drain-timeout=5m'] },
+  );
   const session = await gateway.session('one');
   const stream = await session.listen();
   const running = await begin(session, 'running');

@@ -89,7 +89,10 @@ test('cancelling ends the stream, and hanging up cancels nothing', async (t) => 
   assert.equal(late.messages.length, 1);
   const { seen } = await session.result('seen');
   const cancels = seen.filter(({ method }) => method === 'notifications/cancelled');
-  assert.deepEqual(cancels.map(({ params }) => params.requestId), ['cancelled']);
+  assert.deepEqual(
+    cancels.map(({ params }) => params.requestId),
+    ['cancelled'],
+  );
 });
 
 test('line breaks, batches, noise and loose ids pass safely', async (t) => {
@@ -111,7 +114,10 @@ test('line breaks, batches, noise and loose ids pass safely', async (t) => {
 
   const batch = [{ id: 1, method: 'seen' }, { method: 'note' }, { id: 2, method: 'tools/list' }];
   const replies = (await (await session.post(batch)).end()).messages;
-  assert.deepEqual(replies.map(({ id }) => id), [1, 2]);
+  assert.deepEqual(
+    replies.map(({ id }) => id),
+    [1, 2],
+  );
 });
 
 test('DELETE answers what waits, and leaves no process', async (t) => {
@@ -130,7 +136,11 @@ test('DELETE answers what waits, and leaves no process', async (t) => {
 });
 
 test('an idle session ends, unless its client holds a stream open', async (t) => {
-  const gateway = await Gateway.start(new World(t), { one: tiny() }, { flags: ['--idle-timeout=2s'] });
+  const gateway = await Gateway.start(
+    new World(t),
+    { one: tiny() },
+    { flags: ['--idle-timeout=2s'] },
+  );
   const held = await gateway.session('one');
   const stream = await held.listen();
   const idle = await gateway.session('one');

@@ -25,7 +25,10 @@ async function start(t, options) {
     /** A request that stays open, and has had its first message. */
     async begin(tag, meta) {
       const params = { tag, lines: [progress(tag)] };
-      const open = await gateway.stateless('one', 'say', { params, meta: { progressToken: 1, ...meta } });
+      const open = await gateway.stateless('one', 'say', {
+        params,
+        meta: { progressToken: 1, ...meta },
+      });
       assert.deepEqual((await open.next()).params, { progressToken: 1, message: tag });
       return open;
     },
@@ -39,12 +42,19 @@ test('clients that use the same id and token get only their own messages', async
     headers: { 'mcp-protocol-version': MODERN },
     body: { method: 'notifications/cancelled', params: { requestId: 1 } },
   });
-  const guesses = [{ id: 1, result: {} }, { ...progress('guess'), params: { progressToken: 1 } }];
+  const guesses = [
+    { id: 1, result: {} },
+    { ...progress('guess'), params: { progressToken: 1 } },
+  ];
   await say('second', ...guesses, { method: 'to/nobody' });
   await say('second', progress('more'), { id: '$ID', result: { whose: 'second' } });
   await say('first', { id: '$ID', result: { whose: 'first' } });
 
-  assert.deepEqual((await first.end()).reply, { jsonrpc: '2.0', id: 1, result: { whose: 'first' } });
+  assert.deepEqual((await first.end()).reply, {
+    jsonrpc: '2.0',
+    id: 1,
+    result: { whose: 'first' },
+  });
   assert.deepEqual((await second.end()).reply.result, { whose: 'second' });
   assert.deepEqual([first.messages.length, second.messages.length], [2, 3]);
   assert.equal(first.headers['mcp-session-id'], undefined);
@@ -145,7 +155,11 @@ test('headers must agree with the body, and errors get their status', async (t) 
   assert.deepEqual(future.reply.error.data, { supported: [MODERN], requested: '2099-01-01' });
   assertRefusal(await ask('seen', { meta: { [`${META}clientCapabilities`]: 1 } }), 400, -32602);
   assertRefusal(await ask('initialize'), 404, -32601);
-  for (const [code, status] of [[-32601, 404], [-32021, 400], [-32603, 200]]) {
+  for (const [code, status] of [
+    [-32601, 404],
+    [-32021, 400],
+    [-32603, 200],
+  ]) {
     const lines = [{ id: '$ID', error: { code, message: 'no' } }];
     assertRefusal(await ask('say', { params: { lines } }), status, code, /^no$/);
   }

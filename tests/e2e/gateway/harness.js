@@ -175,7 +175,11 @@ export class Gateway {
 
   /** Opens a request of the stateless era. */
   stateless(name, method, { id = 1, params, meta, headers, signal } = {}) {
-    const _meta = { [`${META}protocolVersion`]: MODERN, [`${META}clientCapabilities`]: {}, ...meta };
+    const _meta = {
+      [`${META}protocolVersion`]: MODERN,
+      [`${META}clientCapabilities`]: {},
+      ...meta,
+    };
     return this.open('POST', `/mcp/${name}`, {
       body: { id, method, params: { ...params, _meta } },
       headers: { 'mcp-protocol-version': MODERN, 'mcp-method': method, ...headers },

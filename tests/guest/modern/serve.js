@@ -50,7 +50,9 @@ export default function (guest) {
   test('the unit gives each session bubblewrap and a cgroup of its own', async () => {
     await guest.asRoot('/opt/mcpcage health');
     const [tiny, hog] = [await begin('tiny'), await begin('hog')];
-    const runs = JSON.parse(await guest.asRoot('/opt/mcpcage ps --json --store /var/lib/mcpcage/store'));
+    const runs = JSON.parse(
+      await guest.asRoot('/opt/mcpcage ps --json --store /var/lib/mcpcage/store'),
+    );
     assert.deepEqual(
       runs.map(({ isolation, limits }) => [isolation, limits.memory.enforcedBy]),
       Array(2).fill(['bubblewrap', 'cgroup-v2']),
