@@ -39,6 +39,8 @@ static const CommandHelp commands[] = {
         .name = "run",
         .summary = "run a server in a sandbox",
         .usage = "mcpcage run [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage run [OPTIONS] -- docker run [OPTIONS] IMAGE [ARG...]\n"
+                 "       mcpcage run [OPTIONS] --image IMAGE\n"
                  "       mcpcage run [OPTIONS] NAME",
         .details = "Runs a command, or the server NAME of the config file, in a sandbox.\n"
                    "Exits with the server's status; 124 after a timeout; 125 if mcpcage refuses\n"

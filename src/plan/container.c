@@ -271,6 +271,11 @@ int plan_container_shares(Planner *planner, Error *err)
         plan_remark(plan, REMARK_WARNING,
                     "%s gives the server no capabilities, and mcpcage's seccomp filter still holds",
                     line->shares[SHARE_DEVICES]);
+    if (plan->policy->requires_oauth && plan->policy->network.mode == NETWORK_FULL &&
+        container_has_own_network(plan))
+        plan_remark(plan, REMARK_WARNING,
+                    "a login's callback cannot reach a container in the network mode full; name "
+                    "the server's hosts with --allow-host");
     plan->gaps.has[GAP_HOSTNAME] = line->shares[SHARE_HOSTNAME] != NULL;
     plan->gaps.has[GAP_PROCESSES] = line->shares[SHARE_PROCESSES] != NULL;
     plan_remark(

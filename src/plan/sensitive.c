@@ -107,6 +107,7 @@ static const char *const HOME_RUNNABLE[] = {
     ".config/Code/User/settings.json",
     ".config/Code/User/globalStorage/saoudrizwan.claude-dev/settings",
     ".config/autostart",
+    ".config/containers",
     ".config/devin/mcp_config.json",
     ".config/environment.d",
     ".config/fish",
