@@ -11,6 +11,7 @@ typedef struct {
     size_t size;       /* In bytes. */
     char *description; /* One line, for `explain`. */
     StrList warnings;  /* One line for each way in which it is weaker than the built-in filter. */
+    StrList widened;   /* The calls that it allows more of than the built-in filter does. */
     void *allocation;  /* Holds `bpf` where that was compiled for this run. */
 } SeccompFilter;
 

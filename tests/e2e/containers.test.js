@@ -104,6 +104,23 @@ test('an engine that does less or more than it was told is caught', async (t) =>
   assert.deepEqual(lavish.berths(), []);
 });
 
+test("an image whose links lead init's mount astray is refused", async (t) => {
+  const harbour = new Harbour(t);
+  harbour.mkdir('engine/root/elsewhere');
+  harbour.symlink('engine/root/.mcpcage', 'elsewhere');
+  assert.match(await harbour.refusal(['x']), /something of its own at \/\.mcpcage\/init/);
+});
+
+test("the engine's filter is widened as far as a profile is", async (t) => {
+  const harbour = new Harbour(t);
+  const syscalls = [{ names: ['mount'], action: 'SCMP_ACT_ERRNO' }];
+  const profile = harbour.write('p.json', JSON.stringify({ defaultAction: 'SCMP_ACT_ALLOW', syscalls }));
+  assertExit(await harbour.runLine([`--security-opt=seccomp=${profile}`, 'x']));
+  const given = JSON.parse(harbour.read('engine/seccomp.json'));
+  const actionOf = (call) => given.syscalls.find(({ names }) => names.includes(call)).action;
+  assert.deepEqual(['ptrace', 'mount'].map(actionOf), ['SCMP_ACT_ALLOW', 'SCMP_ACT_ERRNO']);
+});
+
 test('a limit that the engine did not set goes to the watchdog, or is refused', async (t) => {
   const harbour = new Harbour(t);
   const line = ['-m', '48m', '--entrypoint', 'hog', 'x', 'heap', '96', '60'];

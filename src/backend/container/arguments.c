@@ -151,17 +151,13 @@ static void add_limits(const Engine *engine, const LimitsPolicy *limits, StrList
 }
 
 /* Init loads the policy's exact filter on the server. The engine's is for init and the runtime too,
- * so it leaves them what `deny` takes; and a profile of the user's may allow what ours does not. */
+ * so it is the built-in one, widened as far as the policy is. */
 static int add_seccomp(const Plan *plan, const Berth *berth, StrList *args, Error *err)
 {
-    const SeccompPolicy outer = {.allow = plan->policy->seccomp.allow};
+    const SeccompPolicy outer = {.allow = plan->seccomp.widened};
     AUTO_JSON json_t *profile = NULL;
     AUTO_FREE char *path = NULL;
 
-    if (plan->policy->seccomp.profile) {
-        strlist_add(args, "--security-opt=seccomp=unconfined");
-        return 0;
-    }
     if (seccomp_oci_profile(&outer, NULL, &profile, err) < 0)
         return -1;
 

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/container.h"
+#include "plan/system.h"
 
 enum {
     MAX_DEVICES = 4096
@@ -133,21 +134,59 @@ static void warn_if_closed(const Engine *engine, const Audit *audit, const Mount
     notify(notifier, &(Notice){NOTICE_WARNING, "warning", message, mend, NULL});
 }
 
-int audit_container(const Engine *engine, const Fit *fit, int proc_fd, pid_t init,
-                    const Notifier *notifier, Error *err)
+/* With no link and no other mount on the way, the engine can only have started this very file. */
+static int check_entry_point(const Audit *audit, Error *err)
 {
+    const Mount *init = mounts_at(&audit->fit->plan.mounts, FIT_INIT);
+    AUTO_CLOSE int folder = open_no_links(audit->root, &CONTAINER_OWN_FOLDER[1], O_PATH, 0);
+    struct statx place;
+    struct stat file;
+
+    if (folder >= 0 && statx(folder, "", AT_EMPTY_PATH, STATX_TYPE, &place) == 0 &&
+        !(place.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
+        fstatat(folder, path_name(FIT_INIT), &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+        file.st_dev == init->device && file.st_ino == init->inode)
+        return 0;
+    error_fill(err, EPERM, "the image has put something of its own at " FIT_INIT);
+    return error_mend(err, "do not trust this image");
+}
+
+/* Init and the watchdog go by what they read in /proc. */
+static int find_places(Audit *audit, Error *err)
+{
+    const Mounts *mounts = &audit->fit->plan.mounts;
+
+    for (size_t i = 0; i < mounts->count; i++) {
+        const char *target = mounts->items[i].target;
+
+        strlist_take(&audit->places, real_place(audit->root, target));
+
+        const char *place = audit->places.items[i];
+
+        if (text_equal(place, target) || !(system_is_kernel_tree(place) ||
+                                           system_is_kernel_tree(target) || text_equal(place, "/")))
+            continue;
+        error_fill(err, EPERM, "a link in the image leads the mount at %s to %s", target, place);
+        return error_mend(err, "do not trust this image");
+    }
+    return 0;
+}
+
+int audit_container(const Engine *engine, const Fit *fit, pid_t init, const Notifier *notifier,
+                    Error *err)
+{
+    AUTO_FREE char *root = xasprintf("/proc/%d/root", init);
+    AUTO_FREE char *table = xasprintf("/proc/%d/mountinfo", init);
     __attribute__((cleanup(audit_clear)))
-    Audit audit = {.fit = fit, .root = openat(proc_fd, "..", O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    Audit audit = {.fit = fit, .root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC)};
     const Mounts *mounts = &fit->plan.mounts;
-    AUTO_FREE char *table = xasprintf("%d/mountinfo", init);
     AUTO_STRLIST StrList points = {0};
 
     if (audit.root < 0)
         return error_errno(err, "cannot look into the container");
-    if (mount_points_read(proc_fd, table, &points, err) < 0)
+    if (check_entry_point(&audit, err) < 0 || find_places(&audit, err) < 0 ||
+        mount_points_read(AT_FDCWD, table, &points, err) < 0)
         return -1;
-    for (size_t i = 0; i < mounts->count; i++)
-        strlist_take(&audit.places, real_place(audit.root, mounts->items[i].target));
     for (size_t i = 0; i < ARRAY_LEN(ENGINE_FILES); i++)
         strlist_take(&audit.engine_files, real_place(audit.root, ENGINE_FILES[i]));
     for (size_t i = 0; i < points.count; i++)

@@ -1,9 +1,10 @@
-/* Init sees to it that all of the plan is there. This sees to it that nothing else is: an engine's
- * settings can add mounts and devices to every container. */
+/* A look at a container from outside, before its first process is told anything. An image's links
+ * can lead a mount astray, and an engine's settings can add mounts and devices. Init then sees to
+ * it that all of the plan is there; this, that init is ours and that nothing else is there. */
 #pragma once
 
 #include "backend/container/fit.h"
 
-/* `proc_fd` is the container's /proc. Also warns of a mount that the server's user cannot use. */
-int audit_container(const Engine *engine, const Fit *fit, int proc_fd, pid_t init,
-                    const Notifier *notifier, Error *err);
+/* `init` is as the host numbers it. Also warns of a grant that the server's user cannot use. */
+int audit_container(const Engine *engine, const Fit *fit, pid_t init, const Notifier *notifier,
+                    Error *err);

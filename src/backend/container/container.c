@@ -25,7 +25,8 @@
 
 enum {
     /* Rootless Podman may first copy the whole image, to give its files new owners. */
-    COME_UP_MS = 30 * 60 * 1000
+    COME_UP_MS = 30 * 60 * 1000,
+    REMOVAL_MS = 10 * 1000,
 };
 
 typedef struct {
@@ -46,7 +47,7 @@ void sandbox_await_removal(Sandbox *sandbox)
     Error ignored;
 
     if (ended >= 0 && engine_await(&(Engine){.name = "the engine", .client = getppid()}, ended, -1,
-                                   ENGINE_ANSWER_MS, &ignored) == 0)
+                                   REMOVAL_MS, &ignored) == 0)
         (void)waitpid(sandbox->warden, NULL, 0);
     sandbox->warden = 0;
 }
@@ -190,6 +191,7 @@ static int accept_init(Start *start, Error *err)
     if (peer.uid != expected)
         return error_set(err, EPERM, "the container runs as the host's user %u, not as %u",
                          peer.uid, expected);
+    start->sandbox.init = peer.pid;
     start->sandbox.init_fd = process_open(peer.pid);
     if (start->sandbox.init_fd < 0)
         return error_errno(err, "cannot see the container's processes from here");
@@ -218,14 +220,11 @@ static int start_container(const Plan *plan, const Launch *launch, Sandbox *ret,
     start.has_warden = true;
     sandbox->warden = warden;
     sandbox->init_fd = -1;
-    if (accept_init(&start, err) < 0)
+    if (accept_init(&start, err) < 0 ||
+        audit_container(&start.engine, &start.fit, sandbox->init, &launch->notifier, err) < 0)
         return -1;
     if (sandbox_instruct(&start.fit.plan, launch, -1, sandbox, err) < 0)
         return err->code == ECHILD ? explain_failure(&start, err) : -1;
-    if (audit_container(&start.engine, &start.fit, sandbox->view.fds[READY_FD_PROC],
-                        container_shares(plan, SHARE_PROCESSES) ? sandbox->init : 1,
-                        &launch->notifier, err) < 0)
-        return -1;
     *ret = *sandbox;
     *sandbox = SANDBOX_NONE;
     return 0;

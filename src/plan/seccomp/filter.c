@@ -90,6 +90,22 @@ int ruleset_of_policy(const SeccompPolicy *policy, const char *profile_text, Rul
     return check_can_start(ruleset, policy, err);
 }
 
+static void list_widened(const Ruleset *ruleset, const SeccompPolicy *policy, StrList *widened)
+{
+    AUTO_RULESET Ruleset builtin = {0};
+    AUTO_STRLIST StrList names = {0};
+
+    builtin_add_calls(&builtin);
+    call_names(&names);
+    for (size_t i = 0; i < names.count; i++) {
+        int call = call_number(names.items[i]);
+
+        if (strlist_has(&policy->allow, names.items[i]) ||
+            (ruleset_may_allow(ruleset, call) && !ruleset_may_allow(&builtin, call)))
+            strlist_add(widened, names.items[i]);
+    }
+}
+
 static int compile_adjusted(const SeccompPolicy *policy, const char *profile_text,
                             SeccompFilter *filter, Error *err)
 {
@@ -99,6 +115,7 @@ static int compile_adjusted(const SeccompPolicy *policy, const char *profile_tex
         ruleset_compile(&ruleset, &filter->allocation, &filter->size, err) < 0)
         return -1;
     filter->bpf = filter->allocation;
+    list_widened(&ruleset, policy, &filter->widened);
     warn_of_groups(&ruleset, REFUSED_CALLS, NULL, &filter->warnings);
     warn_of_groups(&ruleset, GUARDED_CALLS, &policy->allow, &filter->warnings);
     if (action_allows(ruleset.otherwise))
@@ -129,6 +146,7 @@ void seccomp_filter_clear(SeccompFilter *filter)
     free(filter->allocation);
     free(filter->description);
     strlist_clear(&filter->warnings);
+    strlist_clear(&filter->widened);
     *filter = (SeccompFilter){0};
 }
 

@@ -103,18 +103,23 @@ char *call_name(int number)
     return must_have(loaded.resolve_number(SCMP_ARCH_NATIVE, number));
 }
 
-int call_unknown(const char *name, Error *err)
+void call_names(StrList *names)
 {
-    AUTO_STRLIST StrList names = {0};
-
     for (int number = 0; number < FIRST_RECENT_CALL; number++) {
         char *known = loaded.resolve_number(SCMP_ARCH_NATIVE, number);
 
         if (known)
-            strlist_take(&names, known);
+            strlist_take(names, known);
     }
     for (size_t i = 0; i < ARRAY_LEN(RECENT_CALLS); i++)
-        strlist_add(&names, RECENT_CALLS[i]);
+        strlist_add(names, RECENT_CALLS[i]);
+}
+
+int call_unknown(const char *name, Error *err)
+{
+    AUTO_STRLIST StrList names = {0};
+
+    call_names(&names);
 
     const char *nearest = spelling_nearest(name, &names);
 

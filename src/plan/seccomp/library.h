@@ -4,6 +4,7 @@
 #include <seccomp.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
 
 typedef struct {
     __typeof__(seccomp_init) *init;
@@ -28,6 +29,9 @@ int call_number(const char *name);
 
 /* The reverse, for a call that this processor has. The caller frees it. */
 char *call_name(int number);
+
+/* Adds the names of all of this processor's calls. */
+void call_names(StrList *names);
 
 /* The error for a name that is CALL_UNKNOWN, with the nearest spelling as its mend. */
 int call_unknown(const char *name, Error *err);
