@@ -100,6 +100,7 @@ subdir('src/net')
 subdir('src/limits')
 subdir('src/backend')
 subdir('src/supervisor')
+subdir('src/packages')
 subdir('src/clients')
 subdir('src/doctor')
 subdir('src/gateway')
@@ -112,7 +113,7 @@ executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [supervisor, clients, doctor, gateway, export],
+  dependencies: [supervisor, packages, clients, doctor, gateway, export],
   install: true,
 )
 

@@ -84,6 +84,18 @@ bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *o
     return false;
 }
 
+bool arguments_take_switch(int *argc, char **argv, const char *name)
+{
+    for (int i = 0; i < *argc && !text_equal(argv[i], "--"); i++) {
+        if (text_equal(argv[i], name)) {
+            memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i) * sizeof(char *));
+            --*argc;
+            return true;
+        }
+    }
+    return false;
+}
+
 int command_status(int result, const Error *err)
 {
     if (result >= 0)

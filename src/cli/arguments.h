@@ -27,5 +27,8 @@ bool arguments_read(const Syntax *syntax, int argc, char **argv);
 /* The same for a command that takes any number of operands. */
 bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *operands);
 
+/* Takes the switch `name` out of arguments that are otherwise those of `run`. */
+bool arguments_take_switch(int *argc, char **argv, const char *name);
+
 /* The exit status of a command whose work gave `result`. Prints the error, if there was one. */
 int command_status(int result, const Error *err);

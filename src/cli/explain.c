@@ -8,9 +8,11 @@
 #include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "base/text.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "limits/cgroup/adoption.h"
 #include "net/network.h"
+#include "packages/packages.h"
 #include "plan/container.h"
 #include "policy/load.h"
 
@@ -188,27 +190,16 @@ static int describe(const Plan *plan, json_t **ret, Error *err)
     return 0;
 }
 
-/* Takes --json out of the options, which are otherwise those of `run`. */
-static bool take_json_flag(int *argc, char **argv)
-{
-    for (int i = 0; i < *argc && !text_equal(argv[i], "--"); i++) {
-        if (text_equal(argv[i], "--json")) {
-            memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i) * sizeof(char *));
-            --*argc;
-            return true;
-        }
-    }
-    return false;
-}
-
 int command_explain(int argc, char **argv)
 {
-    bool as_json = take_json_flag(&argc, argv);
+    bool as_json = arguments_take_switch(&argc, argv, "--json");
     AUTO_JSON json_t *document = NULL;
+    AUTO_JSON json_t *package = NULL;
     Policy *policy = NULL;
     Plan *plan = NULL;
     Error err = {0};
     bool failed = policy_load(argc, argv, &policy, &err) < 0 ||
+                  packages_foresee(policy, &package, &err) < 0 ||
                   fallback_foresee(policy, &plan, &err) < 0 || describe(plan, &document, &err) < 0;
 
     plan_free(plan);
@@ -217,6 +208,7 @@ int command_explain(int argc, char **argv)
         error_print(&err);
         return err.code == POLICY_WRONG_USAGE ? EXIT_USAGE : EXIT_PROBLEM;
     }
+    json_put(document, "package", TAKE_PTR(package));
     if (!as_json) {
         explain_print(document);
         return 0;

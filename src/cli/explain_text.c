@@ -49,6 +49,8 @@ static void print_sandbox(const json_t *document)
     line("Server %s", field(document, "name"));
     line("  runs        %s, in %s", field(sandbox, "executable"),
          *field(sandbox, "cwd") ? field(sandbox, "cwd") : "the image's WORKDIR");
+    if (json_is_object(json_object_get(document, "package")))
+        line("  package     %s", field(json_object_get(document, "package"), "summary"));
     line("  as          %s%lld:%lld on the host%s",
          json_object_get(gaps, "identity") ? "" : "uid 1000 inside, ", number(sandbox, "hostUid"),
          number(sandbox, "hostGid"),

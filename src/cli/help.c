@@ -155,15 +155,52 @@ static const CommandHelp commands[] = {
         .usage = "mcpcage export dockerfile|seccomp [OPTIONS] [NAME]\n"
                  "       mcpcage export compose|kubernetes [OPTIONS] [NAME...]\n"
                  "       mcpcage export TARGET [OPTIONS] -- COMMAND [ARG...]",
-        .details = "Prints a Dockerfile, a Compose file, Kubernetes manifests or an OCI seccomp\n"
-                   "profile. Secrets are named, never written. A rule that the target cannot hold\n"
-                   "is an error. Takes the options of 'mcpcage run' too, and no MCP_* variables.\n\n"
-                   "  --output FILE      write there, and only if all goes well\n"
-                   "  --allow-weaker     accept the weaker form of such a rule, with a comment\n"
-                   "  --not-secret NAME  write this variable's value out; 'args' for arguments\n"
-                   "  --registry PREFIX  where the images are (default: localhost, never pulled)\n"
-                   "  --tag TAG          the servers' images' tag (default: latest)\n"
-                   "  --source FOLDER    dockerfile: the project that a script belongs to\n",
+        .details =
+            "Prints a Dockerfile, a Compose file, Kubernetes manifests or an OCI seccomp\n"
+            "profile. Secrets are named, never written. A rule that the target cannot hold\n"
+            "is an error. Takes the options of 'mcpcage run' too, and no MCP_* variables.\n\n"
+            "  --output FILE      write there, and only if all goes well\n"
+            "  --allow-weaker     accept the weaker form of such a rule, with a comment\n"
+            "  --not-secret NAME  write this variable's value out; 'args' for arguments\n"
+            "  --registry PREFIX  where the images are (default: localhost, never pulled)\n"
+            "  --tag TAG          the servers' images' tag (default: latest)\n"
+            "  --source FOLDER    dockerfile: the project that a script belongs to\n",
+    },
+    {
+        .name = "install",
+        .summary = "install a server's package, without running it",
+        .usage = "mcpcage install [--json] [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage install [--json] [OPTIONS] NAME",
+        .details = "Does what the first 'run' of an npx, pnpm dlx or uvx line does: installs the\n"
+                   "package, and pins the server to that version.\n",
+        .takes_policy = true,
+    },
+    {
+        .name = "update",
+        .summary = "move a server to the newest version of its package",
+        .usage = "mcpcage update [--json] [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage update [--json] [OPTIONS] NAME",
+        .details = "Installs the newest versions that the line allows, and shows the old and the\n"
+                   "new. A running copy keeps its own. If it fails, the pin stays as it is.\n",
+        .takes_policy = true,
+    },
+    {
+        .name = "store",
+        .summary = "list the installed packages, or remove the unused ones",
+        .usage = "mcpcage store list [OPTIONS]\n"
+                 "       mcpcage store prune [OPTIONS]",
+        .details =
+            "'prune' removes each install that no server is pinned to or runs.\n\n"
+            "  --json          print a JSON array\n"
+            "  --dry-run       prune: only say what would go\n"
+            "  --caches        prune: remove the store's download caches too\n" STORE_OPTIONS,
+    },
+    {
+        .name = "reset",
+        .summary = "remove all that a server has stored",
+        .usage = "mcpcage reset [OPTIONS] NAME",
+        .details = "Removes the home, workspace, OAuth tokens, tool pins and package pin of the\n"
+                   "server NAME, and keeps its log. Refuses while it runs.\n\n" STORE_OPTIONS,
     },
     {
         .name = "ps",
@@ -258,6 +295,7 @@ static void print_options(void)
     static const char *const sections[][2] = {
         {"filesystem.", "Files"},  {"network.", "Network"},      {"limits.", "Limits"},
         {"timeouts.", "Timeouts"}, {"seccomp.", "System calls"}, {"tools.", "Tools"},
+        {"install.", "Packages"},
     };
     size_t next = 0;
 

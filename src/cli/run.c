@@ -1,6 +1,7 @@
 #include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "cli/commands.h"
+#include "packages/packages.h"
 #include "policy/load.h"
 #include "supervisor/supervisor.h"
 
@@ -19,7 +20,7 @@ int command_run(int argc, char **argv)
         return EXIT_REFUSED;
     }
 
-    int status = supervise(policy);
+    int status = packages_make_ready(policy, true) ?: supervise(policy);
 
     policy_free(policy);
     return status;

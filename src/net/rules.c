@@ -95,7 +95,7 @@ Verdict rules_judge_lookup(const NetworkPolicy *policy, const Host *name)
     return (Verdict){denial ? VERDICT_DENIED : VERDICT_HOST_UNLISTED, denial};
 }
 
-static bool has_rule_of_its_own(const NetworkPolicy *policy, const Endpoint *endpoint)
+static const HostRule *rule_of_its_own(const NetworkPolicy *policy, const Endpoint *endpoint)
 {
     for (size_t i = 0; i < policy->allowed_hosts.count; i++) {
         const HostRule *rule = &policy->allowed_hosts.items[i];
@@ -103,9 +103,9 @@ static bool has_rule_of_its_own(const NetworkPolicy *policy, const Endpoint *end
 
         if (rule->prefix_bits == 128 && range_covers(rule, &endpoint->address) &&
             ports_have(&ports, endpoint->port))
-            return true;
+            return rule;
     }
-    return false;
+    return NULL;
 }
 
 /* Linux delivers a connection to 0.0.0.0 or :: to the loopback, so rules for that count too. */
@@ -125,12 +125,14 @@ Verdict rules_judge_dial(const NetworkPolicy *policy, const Endpoint *endpoint, 
 {
     const HostRule *denial = find_dial_denial(policy, endpoint);
     Scope scope = address_scope(&endpoint->address);
+    const HostRule *own = rule_of_its_own(policy, endpoint);
 
     if (denial)
         return (Verdict){VERDICT_DENIED, denial};
-    if (scope == SCOPE_METADATA && !has_rule_of_its_own(policy, endpoint))
+    if (scope == SCOPE_METADATA && !own)
         return (Verdict){VERDICT_METADATA, NULL};
-    if (policy->deny_local && (scope != SCOPE_PUBLIC || is_hosts_own))
+    if (policy->deny_local && (scope != SCOPE_PUBLIC || is_hosts_own) &&
+        !(own && own->may_be_local))
         return (Verdict){VERDICT_LOCAL, NULL};
     return (Verdict){VERDICT_ALLOWED, NULL};
 }

@@ -78,6 +78,21 @@ static void keep_runner_offline(Plan *plan)
             variables_set(&plan->env, switches[i], "true", "network.mode");
 }
 
+/* The runner's own line has decided what is shown of the host. The package has no say in that. */
+static void adopt_package(Plan *plan, const PackageView *package)
+{
+    const Variable *path = variables_find(&plan->env, "PATH");
+
+    plan->executable = xstrdup(package->argv.items[0]);
+    for (size_t i = 0; i < package->argv.count; i++)
+        strlist_add(&plan->argv, package->argv.items[i]);
+    if (path && package->bin_folder && !strchr(package->bin_folder, ':')) {
+        AUTO_FREE char *longer = xasprintf("%s:%s", package->bin_folder, path->value);
+
+        variables_set(&plan->env, "PATH", longer, path->origin);
+    }
+}
+
 int plan_command(Planner *planner, Error *err)
 {
     const Policy *policy = planner->policy;
@@ -107,6 +122,10 @@ int plan_command(Planner *planner, Error *err)
         return -1;
     }
     adopt_program(planner, &program);
+    if (policy->package.argv.count) {
+        adopt_package(plan, &policy->package);
+        return 0;
+    }
     keep_runner_offline(plan);
     plan->executable = xstrdup(inside_only ? policy->command : program.executable);
     /* In full, since Python and others find their installation from it. */

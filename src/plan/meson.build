@@ -21,6 +21,7 @@ plan = declare_dependency(
     'mounts.c',
     'oauth.c',
     'own_files.c',
+    'packages.c',
     'plan.c',
     'platform.c',
     'remedy.c',

@@ -13,17 +13,24 @@ enum {
     MAX_NAMED_FILE = 4 << 20
 };
 
+typedef int (*Step)(Planner *, Error *);
+
 /* Grants come before everything that is inferred, which gives way to them. Guards come after
  * everything that shows a host path, and the unsafe check judges what is then still in sight. */
-static int (*const STEPS[])(Planner *, Error *) = {
+static const Step STEPS[] = {
     plan_identity, plan_territory,   plan_system,  plan_state,    plan_grants,
     plan_tools,    plan_environment, plan_command, plan_etc,      plan_certificates,
-    plan_walls,    plan_own_files,   plan_guards,  plan_unsafe,   plan_oauth,
-    plan_fuse,     plan_cwd,         plan_layout,  plan_in_place,
+    plan_walls,    plan_own_files,   plan_guards,  plan_packages, plan_unsafe,
+    plan_oauth,    plan_fuse,        plan_cwd,     plan_layout,   plan_in_place,
+};
+
+static const Step SKETCH_STEPS[] = {
+    plan_identity, plan_territory,   plan_system,  plan_state,
+    plan_grants,   plan_environment, plan_command, plan_cwd,
 };
 
 /* A container's program and system come from its image. */
-static int (*const CONTAINER_STEPS[])(Planner *, Error *) = {
+static const Step CONTAINER_STEPS[] = {
     plan_container_identity,
     plan_territory,
     plan_private,
@@ -116,20 +123,15 @@ static void planner_clear(Planner *planner)
 }
 
 /* Without a sandbox there is nothing to guard, and a refusal would only pretend otherwise. */
-static bool is_needed(int (*step)(Planner *, Error *), Isolation isolation)
+static bool is_needed(Step step, Isolation isolation)
 {
     return isolation != ISOLATION_NONE ||
            (step != plan_walls && step != plan_own_files && step != plan_guards &&
             step != plan_unsafe && step != plan_layout);
 }
 
-int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
-{
-    return plan_make_for(policy, policy->isolation.type, ret, ret_status, err);
-}
-
-int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *ret_status,
-                  Error *err)
+static int make(const Step *steps, size_t count, const Policy *policy, Isolation isolation,
+                Plan **ret, int *ret_status, Error *err)
 {
     Plan *plan = xcalloc(1, sizeof *plan);
     __attribute__((cleanup(planner_clear))) Planner planner = {
@@ -145,13 +147,8 @@ int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *re
     plan->isolation = isolation;
     for (size_t i = 0; i < policy->warnings.count; i++)
         plan_remark(plan, REMARK_WARNING, "%s", policy->warnings.items[i]);
-
-    bool is_container = isolation == ISOLATION_CONTAINER;
-
-    for (size_t i = 0; i < (is_container ? ARRAY_LEN(CONTAINER_STEPS) : ARRAY_LEN(STEPS)); i++) {
-        int (*step)(Planner *, Error *) = (is_container ? CONTAINER_STEPS : STEPS)[i];
-
-        if (is_needed(step, isolation) && step(&planner, err) < 0) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_needed(steps[i], isolation) && steps[i](&planner, err) < 0) {
             *ret_status = planner.failure_status;
             plan_free(plan);
             return -1;
@@ -159,6 +156,26 @@ int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *re
     }
     *ret = plan;
     return 0;
+}
+
+int plan_make(const Policy *policy, Plan **ret, int *ret_status, Error *err)
+{
+    return plan_make_for(policy, policy->isolation.type, ret, ret_status, err);
+}
+
+int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *ret_status,
+                  Error *err)
+{
+    if (isolation == ISOLATION_CONTAINER)
+        return make(CONTAINER_STEPS, ARRAY_LEN(CONTAINER_STEPS), policy, isolation, ret, ret_status,
+                    err);
+    return make(STEPS, ARRAY_LEN(STEPS), policy, isolation, ret, ret_status, err);
+}
+
+int plan_sketch(const Policy *policy, Plan **ret, int *ret_status, Error *err)
+{
+    return make(SKETCH_STEPS, ARRAY_LEN(SKETCH_STEPS), policy, ISOLATION_BUBBLEWRAP, ret,
+                ret_status, err);
 }
 
 void plan_free(Plan *plan)

@@ -92,6 +92,10 @@ int plan_make_for(const Policy *policy, Isolation isolation, Plan **ret, int *re
                   Error *err);
 void plan_free(Plan *plan);
 
+/* Only the grants, the program, the environment and the working folder, as under bubblewrap. It is
+ * quick, and has no guards, so it is for looking at and must never be run. */
+int plan_sketch(const Policy *policy, Plan **ret, int *ret_status, Error *err);
+
 /* Whether the server gets a file tree of its own, made of `mounts`. If not, it is in the host's. */
 static inline bool plan_has_own_tree(const Plan *plan)
 {

@@ -31,6 +31,7 @@ int plan_certificates(Planner *planner, Error *err);
 int plan_walls(Planner *planner, Error *err);
 int plan_own_files(Planner *planner, Error *err);
 int plan_guards(Planner *planner, Error *err);
+int plan_packages(Planner *planner, Error *err);
 int plan_unsafe(Planner *planner, Error *err);
 int plan_oauth(Planner *planner, Error *err);
 int plan_fuse(Planner *planner, Error *err);

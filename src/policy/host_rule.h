@@ -1,6 +1,7 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     struct in6_addr address; /* IPv4 in its mapped form, ::ffff:a.b.c.d. */
     unsigned prefix_bits;    /* Of those 128 bits. */
     uint16_t port;           /* 0 where the rule names none. */
+    bool may_be_local;       /* For one address: denyLocal spares it. No option sets this. */
     char *text;              /* The rule in its usual spelling, for messages. */
     char *origin;
 } HostRule;

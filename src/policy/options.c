@@ -9,6 +9,7 @@
 
 static const char *const network_modes[] = {"full", "none", "partial", NULL};
 static const char *const pulls[] = {"missing", "always", "never", NULL};
+static const char *const install_networks[] = {"public", "none", NULL};
 static const char *const enforcements[] = {"best", "kernel", "watchdog", NULL};
 
 /* Within a level, options apply in this order, so that `env` beats `envFile`. */
@@ -172,10 +173,19 @@ const Option options[] = {
     {.key = "tools.pin", .flag = "--pin-tools", .kind = KIND_BOOL, .offset = FIELD(tools.pin),
      .initial = "false", .help = "hold back a tool that is new or has changed, until it is approved"},
 
-    {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_TEXT,
-     .traits = OPTION_RESERVED | OPTION_NO_KEY},
-    {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_TEXT,
-     .traits = OPTION_RESERVED | OPTION_NO_KEY},
+    {.key = "install.asTyped", .flag = "--as-typed", .kind = KIND_BOOL,
+     .offset = FIELD(install.as_typed), .initial = "false",
+     .help = "run npx, pnpm dlx or uvx itself, in place of an install"},
+    {.key = "install.network", .flag = "--install-net", .argument = "MODE", .kind = KIND_CHOICE,
+     .offset = FIELD(install.network), .initial = "public", .choices = install_networks,
+     .help = "the hosts that install scripts and builds can reach"},
+    {.key = "install.timeout", .flag = "--install-timeout", .argument = "TIME",
+     .kind = KIND_DURATION, .offset = FIELD(install.timeout_ms), .initial = "15m",
+     .help = "for a whole install"},
+    {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_PATH,
+     .traits = OPTION_NO_KEY, .offset = FIELD(install.pnpm_store)},
+    {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_PATH,
+     .traits = OPTION_NO_KEY, .offset = FIELD(install.uv_cache)},
 };
 /* clang-format on */
 

@@ -80,6 +80,10 @@ void policy_free(Policy *policy)
         option_reset(policy, &options[i]);
     line_extras_clear(&policy->isolation.line);
     strlist_clear(&policy->warnings);
+    strlist_clear(&policy->package.read);
+    strlist_clear(&policy->package.write);
+    strlist_clear(&policy->package.argv);
+    free(policy->package.bin_folder);
     free(policy->origins);
     free(policy->home);
     free(policy->default_store);

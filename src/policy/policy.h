@@ -137,6 +137,25 @@ typedef struct {
     LineExtras line;
 } IsolationPolicy;
 
+typedef enum {
+    INSTALL_NETWORK_PUBLIC,
+    INSTALL_NETWORK_NONE
+} InstallNetwork;
+
+typedef struct {
+    bool as_typed;
+    InstallNetwork network;
+    uint64_t timeout_ms;
+    char *pnpm_store, *uv_cache; /* NULL for those in the store. */
+} InstallPolicy;
+
+/* No option sets this: src/packages does, for an installed server and for an install's steps. */
+typedef struct {
+    StrList read, write; /* Real paths, mostly in the store, that are shown where they are. */
+    StrList argv;        /* If there is one, it runs in place of the command. */
+    char *bin_folder;    /* Goes first on PATH, or is NULL. */
+} PackageView;
+
 typedef struct Policy {
     char *name;
     char *command; /* NULL for an image's own entry point. */
@@ -153,6 +172,8 @@ typedef struct Policy {
     TimeoutsPolicy timeouts;
     SeccompPolicy seccomp;
     ToolsPolicy tools;
+    InstallPolicy install;
+    PackageView package;
     bool bind_low_ports; /* `capabilities` holds NET_BIND_SERVICE. */
     bool requires_oauth, opens_browser;
     bool allow_unsafe;

@@ -147,7 +147,8 @@ testOnce("the user's own CA works inside", { skip: needsTools('openssl', 'curl')
 testOnce('npx without a network turns to its cache, and a miss is explained', async (t) => {
   const world = new World(t);
 
-  const result = assertExit(await world.run(['--net', 'none'], ['npx', '-y', 'not-downloaded']), 1);
+  const flags = ['--net', 'none', '--as-typed'];
+  const result = assertExit(await world.run(flags, ['npx', '-y', 'not-downloaded']), 1);
   assert.match(result.stderr, /ENOTCACHED/);
   assert.match(result.stderr, /run this server once with --net full/);
 });

@@ -161,7 +161,6 @@ static void wrong_variables_are_named(void **state)
         {"MCP_CPU_CORES_MAX", "half"},
         {"MCP_PROCESS_TIMEOUT_MS", "0"},
         {"MCP_ENABLE_NETWORK_ISOLATION", "maybe"},
-        {"MCP_UV_CACHE_DIR", "/cache"},
         {"MCP_ISOLATION_TYPE", "nome"},
     };
 

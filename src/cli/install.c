@@ -1,0 +1,67 @@
+/* `install` and `update`. */
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "packages/packages.h"
+#include "packages/record.h"
+#include "policy/load.h"
+
+static void print_packages(char mark, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        terminal_line("  %c %s", mark, json_string_value(json_array_get(list, i)) ?: "");
+}
+
+static void print_result(const json_t *result, bool update)
+{
+    const char *name = record_text(result, "name");
+    const char *package = record_text(result, "package");
+    const char *version = record_text(result, "version");
+    const char *previous = record_text(result, "previousVersion");
+
+    if (!json_is_true(json_object_get(result, "changed"))) {
+        terminal_line("%s: %s %s is %s", name, package, version,
+                      update ? "up to date" : "already installed");
+    } else if (!*previous) {
+        terminal_line("%s: installed %s %s", name, package, version);
+    } else {
+        terminal_line("%s: %s %s -> %s", name, package, previous, version);
+        print_packages('-', json_object_get(result, "removed"));
+        print_packages('+', json_object_get(result, "added"));
+    }
+}
+
+static int install(int argc, char **argv, bool update)
+{
+    bool as_json = arguments_take_switch(&argc, argv, "--json");
+    AUTO_JSON json_t *result = NULL;
+    Policy *policy = NULL;
+    Error err = {0};
+    bool failed = policy_load(argc, argv, &policy, &err) < 0 ||
+                  packages_install(policy, update, &result, &err) < 0;
+
+    policy_free(policy);
+    if (failed) {
+        error_print(&err);
+        return err.code == POLICY_WRONG_USAGE ? EXIT_USAGE : EXIT_PROBLEM;
+    }
+    if (as_json)
+        output_json_line(result);
+    else
+        print_result(result, update);
+    return 0;
+}
+
+int command_install(int argc, char **argv)
+{
+    return install(argc, argv, false);
+}
+
+int command_update(int argc, char **argv)
+{
+    return install(argc, argv, true);
+}

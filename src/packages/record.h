@@ -1,0 +1,20 @@
+/* The JSON files that say what is installed, and what a server is pinned to. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+
+/* In STORE/servers/NAME: {version, request, install, package, packageVersion}. */
+#define PIN_RECORD "package.json"
+
+/* A string member, or "". */
+const char *record_text(const json_t *record, const char *key);
+
+/* Sets *ret to NULL where there is no such file. A damaged one is EBADMSG. */
+int record_read(int dir_fd, const char *path, json_t **ret, Error *err);
+
+/* Adds the format's version, and replaces the file atomically. */
+int record_write(int dir_fd, const char *name, json_t *record, Error *err);
+
+/* The pin of the server `name`, or NULL. */
+int pin_read(const char *store, const char *name, json_t **ret, Error *err);

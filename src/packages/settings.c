@@ -1,0 +1,344 @@
+#include "packages/settings.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/system.h"
+#include "policy/spec.h"
+
+enum {
+    MAX_SETTINGS_BYTES = 1 << 20,
+    MIN_SECRET = 4,
+};
+
+typedef enum {
+    SETTING_NONE,
+    SETTING_SECRET,
+    SETTING_CHOICE,     /* It decides which packages are installed. */
+    SETTING_CONNECTION, /* It decides how the registry is reached. */
+    SETTING_FILE,       /* It names a file that may hold credentials. */
+} SettingKind;
+
+/* Shell patterns, parted by spaces, in which case does not matter. The first match counts.
+ * Other variables are left out: `npm run` alone sets dozens that would redirect an install. */
+static const struct {
+    bool is_for_uv;
+    SettingKind kind;
+    const char *patterns;
+} VARIABLES[] = {
+    {false, SETTING_SECRET, "*npm_config_//* *npm_config__auth* npm_config_key"},
+    {false, SETTING_FILE, "npm_config_userconfig npm_config_globalconfig"},
+    {false, SETTING_CHOICE,
+     "*npm_config_registry *npm_config_@*:registry npm_config_before *npm_config_min*release?age "
+     "*npm_config_ignore?scripts npm_config_legacy?peer?deps"},
+    {false, SETTING_CONNECTION,
+     "npm_config_*proxy npm_config_ca npm_config_cafile npm_config_cert npm_config_strict?ssl "
+     "*npm_config_fetch?* corepack_npm_registry node_extra_ca_certs http_proxy https_proxy "
+     "no_proxy"},
+    {true, SETTING_SECRET, "uv_index_*_password uv_index_*_username"},
+    {true, SETTING_FILE, "uv_config_file netrc ssl_client_cert uv_credentials_dir"},
+    {true, SETTING_CHOICE,
+     "uv_index uv_index_url uv_index_strategy uv_default_index uv_extra_index_url uv_find_links "
+     "uv_no_config uv_no_build uv_exclude_newer uv_prerelease uv_resolution uv_torch_backend "
+     "uv_constraint uv_override uv_python uv_python_preference uv_*managed_python"},
+    {true, SETTING_CONNECTION,
+     "uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
+     "uv_python_install_mirror ssl_cert_file ssl_cert_dir http_proxy https_proxy all_proxy "
+     "no_proxy"},
+};
+
+static SettingKind kind_of(const Request *request, const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(VARIABLES); i++) {
+        AUTO_STRLIST StrList patterns = {0};
+
+        if (VARIABLES[i].is_for_uv == (request->runner.tool == RUNNER_UV))
+            strlist_split(&patterns, VARIABLES[i].patterns, " ");
+        for (size_t j = 0; j < patterns.count; j++)
+            if (fnmatch(patterns.items[j], name, FNM_CASEFOLD) == 0)
+                return VARIABLES[i].kind;
+    }
+    return SETTING_NONE;
+}
+
+/* Whether the policy sets it. The plan adds the others. */
+static bool is_own(const Variable *variable)
+{
+    static const char *const origins[] = {"default", "inherited", "its program", NULL};
+
+    return !text_is_one_of(variable->origin, origins);
+}
+
+static char *public_entry(const char *name, const char *value)
+{
+    AUTO_FREE char *bare = without_credentials(value);
+
+    return xasprintf("%s=%s", name, bare);
+}
+
+void settings_list_choices(const Request *request, StrList *choices)
+{
+    const Variables *env = &request->sketch->env;
+
+    for (const Variable *variable = env->items; variable < env->items + env->count; variable++) {
+        SettingKind kind = is_own(variable) ? kind_of(request, variable->name) : SETTING_NONE;
+
+        if (kind == SETTING_CHOICE || kind == SETTING_FILE)
+            strlist_take(choices, public_entry(variable->name, variable->value));
+    }
+}
+
+const char *settings_find_doubtful(const Request *request)
+{
+    const Variables *env = &request->sketch->env;
+
+    for (const Variable *variable = env->items; variable < env->items + env->count; variable++)
+        if (variable->is_doubtful &&
+            (text_equal(variable->name, "PATH") || kind_of(request, variable->name)))
+            return variable->name;
+    return NULL;
+}
+
+static const Variable *find_own(const Request *request, const char *name)
+{
+    const Variables *env = &request->sketch->env;
+
+    for (const Variable *variable = env->items; variable < env->items + env->count; variable++)
+        if (is_own(variable) && !variable->is_doubtful && strcasecmp(variable->name, name) == 0)
+            return variable;
+    return NULL;
+}
+
+const char *gather_lookup(const Gatherer *gatherer, const char *name)
+{
+    const Variable *own = find_own(gatherer->request, name);
+
+    return own ? own->value : getenv(name);
+}
+
+bool gather_file(const Gatherer *gatherer, const char *path)
+{
+    if (path[0] != '/' || access(path, R_OK) < 0)
+        return false;
+    if (request_distrusts(gatherer->request, path)) {
+        notify_text(gatherer->notifier, NOTICE_WARNING, "warning",
+                    "the install does not use %s, since a server can or could write it", path);
+        return false;
+    }
+    strlist_add_once(&gatherer->settings->files, path);
+    return true;
+}
+
+char *gather_text(const Gatherer *gatherer, const char *path)
+{
+    char *text = NULL;
+    Error ignored; /* The package manager meets the same fault. */
+
+    if (gather_file(gatherer, path))
+        (void)file_read(AT_FDCWD, path, MAX_SETTINGS_BYTES, &text, NULL, &ignored);
+    return text;
+}
+
+void gather_secret(const Gatherer *gatherer, const char *secret)
+{
+    if (strlen(secret) >= MIN_SECRET)
+        strlist_add_once(&gatherer->settings->secrets, secret);
+}
+
+void gather_note_exposure(const Gatherer *gatherer, const char *path, size_t secrets_before)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    if (real && system_covers(real) && gatherer->settings->secrets.count > secrets_before)
+        strlist_add_once(&gatherer->settings->exposed_files, real);
+}
+
+void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries)
+{
+    AUTO_STRLIST StrList words = {0};
+
+    strlist_split(&words, text, " \t\r\n\"',");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *address =
+            strstr(words.items[i], "http://") ?: strstr(words.items[i], "https://");
+        const char *start = address ? strstr(address, "//") + 2 : "";
+        const char *sign = memrchr(start, '@', strcspn(start, "/"));
+
+        if (sign) {
+            const char *colon = memchr(start, ':', (size_t)(sign - start));
+            const char *from = colon ? colon + 1 : start;
+            AUTO_FREE char *password = xstrndup(from, (size_t)(sign - from));
+
+            gather_secret(gatherer, password);
+        }
+        if (address && are_registries)
+            strlist_take(&gatherer->settings->addresses, without_credentials(address));
+    }
+}
+
+/* An index, a list of links or of constraints may be on this machine. */
+static void gather_local_paths(const Gatherer *gatherer, const char *text)
+{
+    AUTO_STRLIST StrList words = {0};
+
+    strlist_split(&words, text, " ,=");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *path = words.items[i];
+
+        path += text_starts_with(path, "file://") ? strlen("file://") : 0;
+        if (!system_covers(path) && gather_file(gatherer, path))
+            strlist_add_once(&gatherer->settings->public_files, path);
+    }
+}
+
+static void gather_variable(const Gatherer *gatherer, const char *name, const char *value,
+                            bool of_server)
+{
+    Settings *settings = gatherer->settings;
+    SettingKind kind = kind_of(gatherer->request, name);
+    const char *npm_key = strcasestr(name, "npm_config_");
+
+    if (kind == SETTING_NONE || (kind == SETTING_FILE && !gather_file(gatherer, value)))
+        return;
+    strlist_addf(&settings->env, "%s=%s", name, value);
+    gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
+    if (of_server)
+        strlist_take(&settings->own, public_entry(name, kind == SETTING_SECRET ? "" : value));
+    if (npm_key) {
+        npmrc_gather_setting(gatherer, npm_key + strlen("npm_config_"), value);
+    } else if (kind == SETTING_SECRET && !strcasestr(name, "_username")) {
+        gather_secret(gatherer, value);
+    } else if (kind != SETTING_SECRET && kind != SETTING_FILE && !strcasestr(name, "_proxy")) {
+        strlist_take(&settings->public_env, public_entry(name, value));
+        if (kind == SETTING_CHOICE)
+            gather_local_paths(gatherer, value);
+    }
+}
+
+static void gather_variables(const Gatherer *gatherer)
+{
+    const Variables *env = &gatherer->request->sketch->env;
+
+    for (char **entry = environ; *entry; entry++) {
+        AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+        if (strchr(*entry, '=') && !find_own(gatherer->request, name))
+            gather_variable(gatherer, name, *entry + strlen(name) + 1, false);
+    }
+    for (size_t i = 0; i < env->count; i++)
+        if (is_own(&env->items[i]))
+            gather_variable(gatherer, env->items[i].name, env->items[i].value, true);
+}
+
+static char *user_folder(const Gatherer *gatherer, const char *variable, const char *usual)
+{
+    const char *chosen = getenv(variable);
+
+    if (!chosen || chosen[0] != '/')
+        return path_join(gatherer->request->policy->home, usual);
+    strlist_addf(&gatherer->settings->env, "%s=%s", variable, chosen);
+    return xstrdup(chosen);
+}
+
+static void gather_netrc(const Gatherer *gatherer)
+{
+    AUTO_FREE char *usual = path_join(gatherer->request->policy->home, ".netrc");
+    AUTO_FREE char *text = gather_text(gatherer, gather_lookup(gatherer, "NETRC") ?: usual);
+    AUTO_STRLIST StrList words = {0};
+
+    strlist_split(&words, text ?: "", " \t\r\n");
+    for (size_t i = 1; i < words.count; i++)
+        if (text_equal(words.items[i - 1], "password"))
+            gather_secret(gatherer, words.items[i]);
+}
+
+/* A comment may hold an old token, or an address that is not in use. */
+static char *without_comments(const char *text)
+{
+    AUTO_STRLIST StrList lines = {0};
+
+    strlist_split(&lines, text, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        char quote = '\0';
+        char *at = lines.items[i];
+
+        for (; *at && (quote || *at != '#'); at++)
+            if (*at == quote || (!quote && strchr("\"'", *at)))
+                quote = (char)(quote ? '\0' : *at);
+        *at = '\0';
+    }
+    return strlist_join(&lines, "\n");
+}
+
+static void gather_uv_files(const Gatherer *gatherer, const char *config_folder)
+{
+    Settings *settings = gatherer->settings;
+    AUTO_FREE char *data = user_folder(gatherer, "XDG_DATA_HOME", ".local/share");
+    AUTO_FREE char *logins = path_join(data, "uv/credentials");
+    AUTO_FREE char *users = path_join(config_folder, "uv/uv.toml");
+    const char *const files[] = {"/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml",
+                                 gather_lookup(gatherer, "UV_CONFIG_FILE") ?: users};
+
+    gather_file(gatherer, logins);
+    gather_netrc(gatherer);
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        AUTO_FREE char *text = gather_text(gatherer, files[i]);
+        AUTO_FREE char *plain = text ? without_comments(text) : NULL;
+        size_t secrets_before = settings->secrets.count;
+
+        if (!plain)
+            continue;
+        gather_addresses(gatherer, plain, true);
+        gather_note_exposure(gatherer, files[i], secrets_before);
+        free(settings->public_uv_toml);
+        settings->public_uv_toml = without_credentials(plain);
+    }
+}
+
+void settings_gather(const Request *request, const Notifier *notifier, Settings *ret)
+{
+    const Gatherer gatherer = {request, notifier, ret};
+    const StrList *options = &request->runner.options;
+
+    *ret = (Settings){0};
+
+    AUTO_FREE char *config_folder = user_folder(&gatherer, "XDG_CONFIG_HOME", ".config");
+
+    if (request->runner.tool == RUNNER_UV)
+        gather_uv_files(&gatherer, config_folder);
+    else
+        npmrc_gather_files(&gatherer, config_folder);
+    gather_variables(&gatherer);
+    for (size_t i = 0; i < options->count; i++) {
+        gather_addresses(&gatherer, options->items[i], true);
+        gather_local_paths(&gatherer, options->items[i]);
+        if (strstr(options->items[i], "://") || strstr(options->items[i], "insecure"))
+            strlist_take(&ret->own, without_credentials(options->items[i]));
+    }
+    if (request_option(request, "--ignore-scripts"))
+        ret->ignores_scripts = true;
+}
+
+void settings_clear(Settings *settings)
+{
+    StrList *private[] = {&settings->env, &settings->secrets};
+
+    for (size_t i = 0; i < ARRAY_LEN(private); i++) {
+        for (size_t j = 0; j < private[i] -> count; j++)
+            explicit_bzero(private[i] -> items[j], strlen(private[i] -> items[j]));
+        strlist_clear(private[i]);
+    }
+    strlist_clear(&settings->files);
+    strlist_clear(&settings->public_env);
+    strlist_clear(&settings->public_files);
+    strlist_clear(&settings->addresses);
+    strlist_clear(&settings->exposed_files);
+    strlist_clear(&settings->own);
+    free(settings->public_uv_toml);
+    *settings = (Settings){0};
+}

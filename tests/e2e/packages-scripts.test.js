@@ -1,0 +1,170 @@
+// What a package's own code can do while it is installed.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+
+import { assertExit, condaTool, needsConda, needsTools, NODE, World } from './lib/index.js';
+import { Registry, writePackage } from './packages/registry.js';
+import { filesHolding, installs } from './packages/store.js';
+
+const TOKEN = 'a-token-for-the-registry';
+const NEEDS_GIT = needsTools('npm', 'git');
+const HEADERS = path.resolve(fs.realpathSync(NODE), '../../include/node');
+const NEEDS_COMPILER =
+  needsTools('npm', 'make', 'g++', 'python3') ||
+  (!fs.existsSync(HEADERS) && "needs Node's headers");
+
+/** A script that tries each act, and leaves the names of those that worked in acts.json. */
+function trying(acts) {
+  return `const fs = require('fs'), worked = [];
+    const acts = {${Object.entries(acts).map(([name, code]) => `${name}: async () => { ${code} }`)}};
+    (async () => {
+      for (const [name, act] of Object.entries(acts)) await act().then(() => worked.push(name), () => {});
+      fs.writeFileSync('acts.json', JSON.stringify(worked));
+    })();`;
+}
+const SHOW_ACTS = 'console.log(require("./acts.json").join())';
+
+function commit(folder) {
+  const git = (...args) => execFileSync('git', ['-C', folder, ...args], { stdio: 'pipe' });
+  git('init');
+  git('add', '.');
+  git('-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'all');
+  return `git+file://${folder}`;
+}
+
+for (const [label, flags, runner, cache, skip] of [
+  ['npm', [], ['npx', '-y'], 'npm-cache', needsTools('npm')],
+  ['pnpm', [], [condaTool('pnpm'), 'dlx'], 'pnpm-store', needsConda('pnpm')],
+  [
+    'npm under Landlock',
+    ['--isolation', 'landlock', '--net', 'none'],
+    ['npx', '-y'],
+    'npm-cache',
+    needsTools('npm'),
+  ],
+]) {
+  test(`${label}: an install script reaches no key, cache or neighbour`, { skip }, async (t) => {
+    const world = new World(t);
+    if ((await world.run(flags, ['true'])).code !== 0) return t.skip('needs this back end');
+    const registry = await Registry.start(world, { token: TOKEN });
+    const [key, granted] = [world.write('~/.ssh/id', 'key'), world.write('~/notes/a', 'text')];
+    const acts = {
+      key: `fs.readFileSync('${key}')`,
+      grant: `fs.readFileSync('${granted}')`,
+      npmrc: `fs.readFileSync('${world.home}/.npmrc')`,
+      token: `process.env.TEST_TOKEN.length`,
+      variable: `process.env.SERVER_KEY.length`,
+      cache: `fs.writeFileSync('${world.mkdir(`store/${cache}`)}/planted', '')`,
+      neighbour: `fs.appendFileSync(require.resolve('neighbour/cli.js'), '//')`,
+      link: `fs.linkSync(require.resolve('neighbour/cli.js'), 'link'); fs.appendFileSync('link', '//')`,
+      shadow: `fs.mkdirSync('../planted')`,
+      loopback: `await fetch('${registry.url}')`,
+      own: `fs.writeFileSync('own', ''); fs.chmodSync('own', 0o777)`,
+    };
+    registry.publish('neighbour');
+    const fields = {
+      dependencies: { neighbour: '1' },
+      scripts: { postinstall: 'node try.js' },
+      files: { 'try.js': trying(acts) },
+      main: `${SHOW_ACTS}; try { require('fs').writeFileSync(__dirname + '/own', '') } catch { console.log('read-only') }`,
+    };
+    registry.publish('hostile', fields);
+    const env = { SERVER_KEY: 'key' };
+
+    const grants = ['--write', path.dirname(granted), '--env', 'SERVER_KEY'];
+    const result = await world.run([...flags, ...grants], [...runner, 'hostile'], { env });
+    assert.equal(assertExit(result).stdout, 'own\nread-only\n');
+    const modules = `${installs(world)[0]}/tree/node_modules`;
+    assert.equal(fs.statSync(`${modules}/hostile/own`).mode & 0o7777, 0o755);
+    assert.equal(fs.statSync(`${modules}/neighbour/cli.js`).nlink, 1);
+    assert.equal(filesHolding(world, TOKEN), '');
+
+    // The control: the same script, in a copy of the same tree.
+    fs.cpSync(modules, world.path('copy/node_modules'), { recursive: true });
+    const cwd = world.path('copy/node_modules/hostile');
+    assertExit(await world.runBare([NODE, 'try.js'], { cwd, env }));
+    return assert.deepEqual(JSON.parse(world.read(`${cwd}/acts.json`)), Object.keys(acts));
+  });
+}
+
+test(
+  'a native add-on is built offline, and again for another Node',
+  { skip: NEEDS_COMPILER },
+  async (t) => {
+    const world = new World(t);
+    const registry = await Registry.start(world);
+    const source = `#include <node_api.h>
+    NAPI_MODULE_INIT() { napi_value answer; napi_create_int32(env, 42, &answer); return answer; }`;
+    const gyp = { targets: [{ target_name: 'answer', sources: ['answer.c'] }] };
+    registry.publish('@test/native', {
+      main: 'console.log(require("./build/Release/answer.node"))',
+      files: { 'answer.c': source, 'binding.gyp': JSON.stringify(gyp) },
+      optionalDependencies: { extra: '1' },
+    });
+    registry.publish('extra', { scripts: { install: 'exit 1' } });
+    const run = async () =>
+      assertExit(
+        await world.run(['--net', 'none', '--install-net', 'none'], ['npx', '@test/native']),
+      );
+
+    const first = await run();
+    assert.equal(first.stdout, '42\n');
+    assert.match(first.stderr, /leaving out extra, which is optional/);
+
+    registry.close();
+    const record = `${installs(world)[0]}/install.json`;
+    world.write(
+      record,
+      JSON.stringify({ ...JSON.parse(world.read(record)), runtime: 'Node ABI 1' }),
+    );
+    const second = await run();
+    assert.equal(second.stdout, '42\n');
+    assert.match(second.stderr, /for Node ABI 1\n.*building @test\/native.*installed/s);
+  },
+);
+
+test('sources are built without credentials', { skip: NEEDS_GIT }, async (t) => {
+  const world = new World(t);
+  const registry = await Registry.start(world);
+  fs.appendFileSync(world.path('~/.npmrc'), `//other.test/:_authToken=${TOKEN}\n`);
+  const acts = {
+    npmrc: `fs.readFileSync('${world.home}/.npmrc')`,
+    cache: `fs.writeFileSync('${world.mkdir('store/npm-cache')}/planted', '')`,
+    own: '',
+  };
+  const fields = { scripts: { prepare: 'node try.js' }, files: { 'try.js': trying(acts) } };
+  const folder = writePackage(world, 'source', { ...fields, main: SHOW_ACTS });
+  const repository = commit(folder);
+
+  for (const spec of [repository, folder]) {
+    assert.equal(assertExit(await world.run([], ['npx', '-y', spec])).stdout, 'own\n');
+  }
+  assert.ok(!world.exists(`${folder}/acts.json`));
+
+  // As a dependency, it is not in sight of the build; but the download has not run git for it.
+  registry.publish('user', { dependencies: { source: repository } });
+  const result = await world.run([], ['npx', '-y', 'user']);
+  assert.match(result.stderr, /a dependency comes from git.*building user with npm/s);
+  assert.ok(!world.exists('store/npm-cache/planted'));
+
+  assertExit(await world.runBare([NODE, 'try.js'], { cwd: folder }));
+  assert.deepEqual(JSON.parse(world.read(`${folder}/acts.json`)), Object.keys(acts));
+});
+
+test(
+  'an archive is installed, and ignore-scripts holds',
+  { skip: needsTools('npm') },
+  async (t) => {
+    const world = new World(t);
+    const registry = await Registry.start(world);
+    const { dist } = registry.publish('packed', { scripts: { postinstall: 'exit 1' } });
+    world.write('packed.tgz', Buffer.from(await (await fetch(dist.tarball)).arrayBuffer()));
+    fs.appendFileSync(world.path('~/.npmrc'), 'ignore-scripts=true\n');
+
+    const result = await world.run([], ['npx', '--package', './packed.tgz', 'packed', 'x']);
+    assert.equal(assertExit(result).stdout, 'packed 1.0.0 x\n');
+  },
+);
