@@ -254,18 +254,15 @@ static void print_general(void)
 static char *describe(const Option *option)
 {
     AUTO_STRLIST StrList parts = {0};
-    bool lists_choices = option->choices && !(option->traits & OPTION_RESERVED);
 
     strlist_add(&parts, option->help);
-    for (size_t i = 0; lists_choices && option->choices[i]; i++)
+    for (size_t i = 0; option->choices && option->choices[i]; i++)
         strlist_addf(&parts, "%s%s",
                      i == 0                   ? ": "
                      : option->choices[i + 1] ? ", "
                                               : " or ",
                      option->choices[i]);
-    if (option->traits & OPTION_RESERVED)
-        strlist_addf(&parts, " (only %s)", option->initial);
-    else if (option->initial && option->argument)
+    if (option->initial && option->argument)
         strlist_addf(&parts, " (default: %s)", option->initial);
     if (option->variable)
         strlist_addf(&parts, " [%s]", option->variable);

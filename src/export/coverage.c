@@ -226,8 +226,7 @@ void coverage_check(Service *service)
         const Row *row = row_of(option);
         const json_t *described = description_of(all, option);
 
-        if (option->traits & OPTION_RESERVED ||
-            text_equal(policy_origin(policy, option->key), ORIGIN_DEFAULT))
+        if (text_equal(policy_origin(policy, option->key), ORIGIN_DEFAULT))
             continue;
         if (row->fate == FATE_INSIDE && described)
             inner_config_set(service, option->key, restate(policy, option, described));

@@ -37,32 +37,6 @@ static int read_choice(const Option *option, const char *text, int *ret, Error *
     return spelling_mend(err, text, &choices, "write one of");
 }
 
-static int check_reserved(const Option *option, const char *text, Error *err)
-{
-    bool on = false;
-    int choice = 0;
-
-    /* An empty list asks for nothing, unless it is the list of the only tools to allow. */
-    if (!text && (option->initial || !(option->traits & OPTION_REPLACES)))
-        return 0;
-    if (text && option->choices && read_choice(option, text, &choice, err) < 0)
-        return -1;
-    if (text && option->kind == KIND_BOOL) {
-        if (bool_parse(text, &on, err) < 0)
-            return -1;
-        text = on ? "true" : "false";
-    }
-    if (text && option->initial && word_is(text, option->initial))
-        return 0;
-    if (!option->choices) {
-        error_fill(err, APPLY_UNAVAILABLE, "not available in this version");
-        return error_mend(err, "leave it out: nothing would enforce it");
-    }
-    error_fill(err, APPLY_UNAVAILABLE, "'%s' is not available in this version",
-               option->choices[choice]);
-    return error_mend(err, "leave it out, or write %s", option->initial);
-}
-
 static int read_amount(const Option *option, const char *text, const char *unit, uint64_t *ret,
                        Error *err)
 {
@@ -300,20 +274,17 @@ int setting_apply(Policy *policy, const Level *level, const Setting *setting, Er
 {
     const Option *option = setting->option;
     StrList *origins = &policy->origins[option_index(option)];
-    bool reserved = option->traits & OPTION_RESERVED;
     int result = 1;
 
     if (origins->count >= LIST_MAX_ITEMS)
         result = error_set(err, E2BIG, "the list has more than %d items", LIST_MAX_ITEMS);
-    else if (reserved)
-        result = check_reserved(option, setting->text, err);
     else if (setting->text)
         result = store(policy, level, setting, err);
     else if (option->traits & OPTION_REPLACES)
         result = 0; /* Its emptiness has an origin too. */
     if (result < 0)
         return level_blame(level, setting, err);
-    if (reserved || !option_is_list(option))
+    if (!option_is_list(option))
         strlist_clear(origins);
     if (result == 0)
         strlist_add(origins, setting->origin);

@@ -3,9 +3,6 @@
 #include "policy/level.h"
 #include "policy/policy.h"
 
-/* The error's code for a valid value that this version cannot enforce. */
-#define APPLY_UNAVAILABLE ENOTSUP
-
 /* Reads a setting into the policy: it replaces a scalar, or joins a list. */
 int setting_apply(Policy *policy, const Level *level, const Setting *setting, Error *err);
 

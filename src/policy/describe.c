@@ -166,10 +166,7 @@ json_t *policy_describe(const Policy *policy)
         json_t *entry = json_new_object();
 
         json_put(entry, "key", json_text(option->key));
-        if (option->traits & OPTION_RESERVED)
-            put(entry, option_is_list(option) ? json_new_array() : json_text(option->initial),
-                option->initial);
-        else if (option_is_list(option))
+        if (option_is_list(option))
             put_list(entry, option, field, &policy->origins[option_index(option)]);
         else
             put_scalar(entry, option, field);

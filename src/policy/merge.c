@@ -53,38 +53,17 @@ static int settle_network_mode(Policy *policy, const Level *level, Error *err)
 }
 
 /* The last setting of an option in any of the levels. */
-static const Setting *find_highest(const Level *const *levels, size_t count, const Option *option)
+static void apply_level(Policy *policy, const Level *level, Problems *problems)
 {
-    const Setting *found = NULL;
-
-    while (count && !found)
-        found = level_find(levels[--count], option);
-    return found;
-}
-
-static bool replaces(const Option *option)
-{
-    return !option_is_list(option) || option->traits & OPTION_REPLACES;
-}
-
-/* Applies levels[0]. The others are above it, and may take back a value that is not available. */
-static void apply_level(Policy *policy, const Level *const *levels, size_t count,
-                        Problems *problems)
-{
-    const Level *level = levels[0];
     Error err;
 
     for (const Option *option = options; option < options + option_count; option++) {
         if (option->traits & OPTION_REPLACES && level_find(level, option))
             option_reset(policy, option);
-        for (size_t i = 0; i < level->count; i++) {
-            if (level->items[i].option != option ||
-                setting_apply(policy, level, &level->items[i], &err) == 0)
-                continue;
-            if (err.code != APPLY_UNAVAILABLE || !replaces(option) ||
-                !find_highest(levels + 1, count - 1, option))
+        for (size_t i = 0; i < level->count; i++)
+            if (level->items[i].option == option &&
+                setting_apply(policy, level, &level->items[i], &err) < 0)
                 problems_add(problems, &err);
-        }
     }
     if (settle_network_mode(policy, level, &err) < 0)
         problems_add(problems, &err);
@@ -97,7 +76,7 @@ static void apply_built_in(Policy *policy, Problems *problems)
     for (const Option *option = options; option < options + option_count; option++)
         if (option->initial)
             level_add(&level, option, option->initial, ORIGIN_DEFAULT);
-    apply_level(policy, (const Level *[]){&level}, 1, problems);
+    apply_level(policy, &level, problems);
 }
 
 /* Applies the profile that the highest level names, after those that it extends. */
@@ -124,7 +103,7 @@ static void apply_profile(Policy *policy, const Level *const *levels, size_t cou
 
         while (next->parent != applied)
             next = next->parent;
-        apply_level(policy, (const Level *[]){&next->level}, 1, problems);
+        apply_level(policy, &next->level, problems);
         applied = next;
     }
     profile_free(profile);
@@ -198,7 +177,7 @@ static void allow_for_download(Policy *policy, Problems *problems)
         !text_equal(policy_origin(policy, "timeouts.startup"), ORIGIN_DEFAULT))
         return;
     level_add(&level, option_by_key("timeouts.startup"), "2m", "default for downloads");
-    apply_level(policy, (const Level *[]){&level}, 1, problems);
+    apply_level(policy, &level, problems);
 }
 
 void policy_merge(Policy *policy, const Level *const *levels, size_t count, Problems *problems)
@@ -208,7 +187,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
     apply_built_in(policy, problems);
     apply_profile(policy, levels, count, problems);
     for (size_t i = 0; i < count; i++)
-        apply_level(policy, levels + i, count - i, problems);
+        apply_level(policy, levels[i], problems);
     isolation_settle(policy, levels, count, problems);
     allow_for_download(policy, problems);
     container_settle(policy, problems);
@@ -225,8 +204,7 @@ void level_validate(const Level *level, const char *home, Problems *problems)
     Error err;
 
     for (size_t i = 0; i < level->count; i++)
-        if (setting_apply(scratch, level, &level->items[i], &err) < 0 &&
-            err.code != APPLY_UNAVAILABLE && err.code != EXPAND_UNSET)
+        if (setting_apply(scratch, level, &level->items[i], &err) < 0 && err.code != EXPAND_UNSET)
             problems_add(problems, &err);
     if (settle_network_mode(scratch, level, &err) < 0)
         problems_add(problems, &err);

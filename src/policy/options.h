@@ -39,8 +39,7 @@ enum {
     OPTION_MAY_BE_ZERO = 1 << 3, /* A size for which 0 and `none` make sense. */
     OPTION_GRANT = 1 << 4,       /* A path that decides what the server sees. */
     OPTION_TAKES_TARGET = 1 << 5,
-    OPTION_RESERVED = 1 << 6,     /* It has no field: any value but the default is refused. */
-    OPTION_KEEPS_SPACES = 1 << 7, /* Only commas part its words. */
+    OPTION_KEEPS_SPACES = 1 << 6, /* Only commas part its words. */
 };
 
 typedef struct {

@@ -39,8 +39,6 @@ void option_reset(Policy *policy, const Option *option)
     void *field = (char *)policy + option->offset;
 
     strlist_clear(&policy->origins[option_index(option)]);
-    if (option->traits & OPTION_RESERVED)
-        return;
     switch (option->kind) {
     case KIND_TEXT:
     case KIND_NAME:

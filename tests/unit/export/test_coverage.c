@@ -23,7 +23,7 @@ static void what_is_restated_as_it_is_needs_no_translation(void **state)
         if (coverage_fate(option) != FATE_INSIDE)
             continue;
         assert_false(option->traits & OPTION_NO_KEY);
-        assert_true(option->help || option->traits & OPTION_RESERVED);
+        assert_non_null(option->help);
         assert_int_not_equal(option->kind, KIND_PATH);
         assert_true(!option_is_list(option) || option->kind == KIND_WORDS);
     }
