@@ -159,14 +159,15 @@ static void put_device(Mounts *rights, const char *path, bool is_private)
 
     if (lstat(path, &host) < 0 && !is_private)
         return;
-    mounts_put(rights, &(Mount){.kind = text_equal(path, "/dev/shm") ? MOUNT_TMPFS : MOUNT_DEV,
-                                .role = ROLE_PRIVATE,
-                                .target = (char *)path,
-                                .why = (char *)"made by firejail",
-                                .is_folder = is_private,
-                                .writable = text_equal(path, "/dev/shm"),
-                                .device = is_private ? host.st_dev : 0,
-                                .inode = is_private ? host.st_ino : 0});
+    mounts_put(rights,
+               &(Mount){.kind = text_equal(path, "/dev/shm") ? MOUNT_TMPFS : MOUNT_DEV,
+                        .role = ROLE_PRIVATE,
+                        .target = (char *)path,
+                        .why = (char *)(is_private ? "made by firejail" : "a harmless device"),
+                        .is_folder = is_private,
+                        .writable = text_equal(path, "/dev/shm"),
+                        .device = is_private ? host.st_dev : 0,
+                        .inode = is_private ? host.st_ino : 0});
 }
 
 static void put_devices(const Plan *plan, Mounts *rights)
@@ -304,6 +305,7 @@ static void leave_unconfined(const Planner *planner)
         plan->cwd = xstrdup(planner->caller_cwd ?: "/");
     }
     set_default(plan, "HOME", planner->policy->home);
+    plan->seccomp.description = xstrdup("not used");
     move_command(plan);
     /* Those of the server's own folders that a variable points to must still be made. */
     for (size_t i = plan->mounts.count; i-- > 0;) {
