@@ -61,6 +61,15 @@ static int load_one(const ExportArguments *arguments, const char *const *ending,
     if (policy_load_portable((int)words.count, words.items, &policy, err) < 0)
         return -1;
     *LIST_APPEND(policies) = policy;
+
+    /* The pins are in this machine's store, which a variable may name. */
+    char *store = NULL;
+    Error ignored; /* Then no pin is found, and only a Dockerfile needs one. */
+
+    if (policy_find_store(arguments->store, arguments->config, &store, &ignored) == 0) {
+        free(policy->store);
+        policy->store = store;
+    }
     return 0;
 }
 

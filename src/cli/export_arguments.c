@@ -126,7 +126,9 @@ static int read_flag(ExportArguments *arguments, char **argv, int *at, Error *er
     strlist_addf(&arguments->policy_words, "%s%s%s", flag, value ? "=" : "", value ?: "");
     if (text_equal(flag, "--config"))
         arguments->config = value;
-    arguments->names_server |= text_equal(flag, "--name");
+    if (text_equal(flag, "--store"))
+        arguments->store = value;
+    arguments->names_server |= text_equal(flag, "--name") || text_equal(flag, "--image");
     return 0;
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     ExportRequest request;
     const char *output;   /* NULL for standard output. */
     const char *config;   /* The value of --config, or NULL. */
+    const char *store;    /* That of --store. */
     char *source;         /* What request.source points to. */
     StrList names;        /* Of servers. */
     StrList policy_words; /* For policy_load: the flags, and a command if there is one. */

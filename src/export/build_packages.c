@@ -5,6 +5,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/build_stage.h"
+#include "packages/packages.h"
+#include "policy/reference.h"
 #include "policy/secrecy.h"
 #include "policy/spec.h"
 
@@ -46,22 +48,49 @@ static char *with_version(RunnerTool tool, const PackageSpec *spec, const char *
     return xasprintf("%s%.*s==%s", spec->name, length, extras, version);
 }
 
+/* The store is asked with a policy that this machine can plan: the paths may be another's. */
+static int read_pin(const Policy *policy, char **ret_version, Error *err)
+{
+    AUTO_FREE EnvRule *rules = xcalloc(policy->env.count + 1, sizeof *rules);
+    AUTO_FREE char *name = NULL;
+    Policy local = *policy;
+
+    local.filesystem = (FilesystemPolicy){.tmp_size = policy->filesystem.tmp_size};
+    local.seccomp = (SeccompPolicy){0};
+    local.user = (UserPolicy){0};
+    local.install.as_typed = false;
+    local.env = (EnvRules){.items = rules};
+    if (local.cwd && access(local.cwd, F_OK) < 0)
+        local.cwd = NULL;
+    for (size_t i = 0; i < policy->env.count; i++) {
+        const EnvRule *rule = &policy->env.items[i];
+
+        if (rule->file ? access(rule->file, R_OK) == 0 : !reference_is_in(rule->value ?: ""))
+            rules[local.env.count++] = *rule;
+    }
+    return packages_pinned(&local, &name, ret_version, err);
+}
+
 static int find_pin(const Service *service, char **ret, Error *err)
 {
     const Runner *runner = &service->payload.runner;
     const PackageSpec *spec = &runner->specs.items[0];
     const char *exact = exact_version(runner->tool, spec);
+    AUTO_FREE char *pinned = NULL;
 
-    if (exact) {
-        *ret = with_version(runner->tool, spec, exact);
+    if (!exact && read_pin(service->policy, &pinned, err) < 0)
+        error_add_context(err, "cannot look up the pinned version of %s", spec->name);
+    else if (!exact && !(pinned && *pinned && !pinned[strspn(pinned, VERSION_LETTERS)]))
+        error_fill(err, ENOENT, "no version of %s is pinned yet", spec->name);
+    else {
+        *ret = with_version(runner->tool, spec, exact ?: pinned);
         return 0;
     }
 
     AUTO_FREE char *example = with_version(runner->tool, spec, "1.2.3");
 
-    error_fill(err, ENOENT, "no version of %s is pinned yet", spec->name);
     return error_mend(err,
-                      "run 'mcpcage install' with the same arguments, or write a version, "
+                      "run 'mcpcage install' with the same name and command, or write a version, "
                       "as in %s",
                       example);
 }

@@ -106,6 +106,11 @@ int build_project(Service *service, BuildStage *stage, Error *err)
         add_if_within(&private, service->env_files.items[i], stage->context);
     for (size_t i = 0; i < policy->filesystem.hide.count; i++)
         add_if_within(&private, policy->filesystem.hide.items[i].source, stage->context);
+    /* A grant holds the user's data, and is mounted anyway. */
+    for (size_t i = 0; i < service->volumes.count; i++)
+        if (!path_is_within(service->payload.folder, service->volumes.items[i].source) &&
+            !text_equal(service->payload.script ?: "", service->volumes.items[i].source))
+            add_if_within(&private, service->volumes.items[i].source, stage->context);
     add_if_within(&private, policy->config_file, stage->context);
     add_if_within(&private, policy->store, stage->context);
 

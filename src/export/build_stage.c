@@ -68,8 +68,9 @@ void build_add_download(BuildStage *stage, const char *script, const StrList *wo
 void build_add_scripts(Service *service, BuildStage *stage, const char *script,
                        const StrList *words)
 {
-    (void)service;
-    run_line_add(&stage->lines, "", script, words);
+    bool is_offline = service->policy->install.network == INSTALL_NETWORK_NONE;
+
+    run_line_add(&stage->lines, is_offline ? "--network=none " : "", script, words);
 }
 
 static int add_steps(Service *service, BuildStage *stage, Error *err)

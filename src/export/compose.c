@@ -92,6 +92,7 @@ static json_t *environment_of(const Service *service)
     json_put(environment, IMAGE_TOKEN_VARIABLE,
              json_sprintf("${" IMAGE_TOKEN_VARIABLE "_%s:?the token that clients of %s must send}",
                           stem, service->policy->name));
+    json_put(environment, "HOME", json_text(service->home));
     for (size_t i = 0; i < service->optional.count; i++)
         json_put(environment, service->optional.items[i], json_null());
     for (size_t i = 0; i < service->required.count; i++)

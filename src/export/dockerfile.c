@@ -10,9 +10,7 @@
 #define IMAGE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/:@"
 
 /* The server is where it was on the host too, since its arguments may say so. */
-#define LINK_PROJECT                                                  \
-    "mkdir -p \"$1\"; rmdir \"$1\"; ln -s " IMAGE_PROJECT " \"$1\"; " \
-    "case $1 in /root/*) chmod 755 /root; esac"
+#define LINK_PROJECT "mkdir -p \"$1\"; rmdir \"$1\"; ln -s " IMAGE_PROJECT " \"$1\""
 
 static void comment_on_list(Service *service, const char *intro, const StrList *items)
 {
@@ -100,7 +98,9 @@ static void write_files(const Service *service, const BuildStage *stage, StrList
     strlist_add(lines, "COPY --from=mcpcage /usr/local/libexec/mcpcage /usr/local/libexec/mcpcage");
     if (stage->lines.count)
         strlist_add(lines, "COPY --from=build --chown=0:0 " IMAGE_SERVER " " IMAGE_SERVER);
-    strlist_add(lines, "RUN mcpcage --version && install -d " IMAGE_CONFIG_FOLDER " && \\");
+    /* The project and the volumes may be below /root. */
+    strlist_add(lines,
+                "RUN mcpcage --version && install -d -m 755 /root " IMAGE_CONFIG_FOLDER " && \\");
     strlist_addf(lines, "    install -d -m 700 -o %u -g %u " IMAGE_STATE " " IMAGE_WORKSPACE,
                  service->uid, service->gid);
     if (kind == PAYLOAD_NODE_PROJECT || kind == PAYLOAD_PYTHON_PROJECT) {
@@ -118,7 +118,7 @@ static void write_image(const Service *service, const BuildStage *stage, StrList
     strlist_add(lines, "USER 0:0");
     write_files(service, stage, lines);
     strlist_addf(lines, "USER %u:%u", service->uid, service->gid);
-    strlist_add(lines, "ENV HOME=" IMAGE_HOME " MCPCAGE_CONFIG=" IMAGE_CONFIG);
+    strlist_addf(lines, "ENV HOME=%s MCPCAGE_CONFIG=" IMAGE_CONFIG, service->home);
     strlist_add(lines, "WORKDIR /");
     strlist_add(lines, "VOLUME " IMAGE_STATE " " IMAGE_WORKSPACE);
     strlist_addf(lines, "EXPOSE %d", IMAGE_PORT);

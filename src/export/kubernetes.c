@@ -1,5 +1,5 @@
 /* Manifests that meet the `restricted` Pod Security level. That rules out host paths, so a grant
- * becomes a claim that the user provides. No text of the user's stands in `args` or in a variable's
+ * becomes a claim that the user provides. No free text stands in `args` or in a variable's
  * `value`, where Kubernetes would expand $(NAME): the policy is a ConfigMap. */
 #include <inttypes.h>
 
@@ -194,7 +194,8 @@ static json_t *from_secret(const Service *service, const char *name, bool is_opt
 
 static json_t *environment_of(const Service *service)
 {
-    json_t *list = yaml_pack("[o]", from_secret(service, IMAGE_TOKEN_VARIABLE, false));
+    json_t *list = yaml_pack("[{ss ss} o]", "name", "HOME", "value", service->home,
+                             from_secret(service, IMAGE_TOKEN_VARIABLE, false));
 
     for (size_t i = 0; i < service->required.count; i++)
         json_push(list, from_secret(service, service->required.items[i], false));

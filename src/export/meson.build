@@ -16,7 +16,7 @@ export = declare_dependency(
     'service.c',
     'variables.c',
     'volumes.c',
-    dependencies: [plan, net, libyaml],
+    dependencies: packages,
   ),
-  dependencies: [plan, net, libyaml],
+  dependencies: packages,
 )

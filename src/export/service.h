@@ -31,6 +31,7 @@ typedef struct Service {
     char *stem;  /* The server's name, as part of a DNS label. */
     char *label; /* mcp-STEM, the name of its image and of all its objects. */
     unsigned uid, gid;
+    const char *home; /* HOME in the container. It holds nothing that a target would expand. */
     Payload payload;
     Bindings volumes; /* Sorted by target. */
 

@@ -8,6 +8,8 @@
 #include "plan/sensitive.h"
 #include "policy/reference.h"
 
+#define PLAIN_PATH_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@/"
+
 /* A volume may lie below these, but not on or above them. */
 static const char *const NEEDED_FOLDERS[] = {
     "/bin",     "/etc",     "/lib",           "/lib64",        "/sbin", "/tmp",
@@ -167,9 +169,17 @@ static void add_known_places(const Service *service, StrList *places)
     Sensitive known = {0};
 
     sensitive_add_known(policy->home, &known);
-    for (size_t i = 0; i < known.credentials.count; i++)
-        if (!is_granted_by_name(&service->volumes, known.credentials.items[i]))
-            add_places(&service->volumes, known.credentials.items[i], places);
+    for (size_t i = 0; i < known.credentials.count; i++) {
+        const char *path = known.credentials.items[i];
+        AUTO_STRLIST StrList found = {0};
+
+        if (!is_granted_by_name(&service->volumes, path))
+            add_places(&service->volumes, path, &found);
+        /* In its usual place it is known inside too, and needs no warning if it is absent. */
+        for (size_t k = 0; k < found.count; k++)
+            if (!text_equal(found.items[k], path) || !text_equal(service->home, policy->home))
+                strlist_add_once(places, found.items[k]);
+    }
     sensitive_clear(&known);
     add_places(&service->volumes, policy->config_folder, places);
     add_places(&service->volumes, policy->default_store, places);
@@ -226,6 +236,18 @@ static void restate_kind(Service *service, const char *key, BindingKind kind)
         inner_config_set(service, key, json_incref(list));
 }
 
+/* With the user's own HOME, a grant below it shows in the server's, where tools look for it. */
+static const char *choose_home(const Service *service)
+{
+    const char *home = service->policy->home;
+
+    for (size_t i = 0; i < service->volumes.count; i++)
+        if (path_is_within(service->volumes.items[i].target, home) && !collision(home) &&
+            !home[strspn(home, PLAIN_PATH_LETTERS)])
+            return home;
+    return IMAGE_HOME;
+}
+
 bool service_has_own_workspace(const Service *service)
 {
     return !volume_at((Bindings *)&service->volumes, IMAGE_WORKSPACE);
@@ -251,6 +273,7 @@ void volumes_collect(Service *service)
             service_comment(service, "The volume at %s covers the image's copy of the server.",
                             volumes->items[i].target);
 
+    service->home = choose_home(service);
     inner_config_set(service, "filesystem.workspace", json_text(IMAGE_WORKSPACE));
     restate_kind(service, "filesystem.read", BINDING_READ);
     restate_kind(service, "filesystem.write", BINDING_WRITE);

@@ -11,7 +11,8 @@ import {
   innerEntry,
   tryExport,
 } from './export/exporting.js';
-import { World } from './lib/index.js';
+import { assertExit, needsTools, World } from './lib/index.js';
+import { Registry } from './packages/registry.js';
 
 const WEAKER = { flags: ['--allow-weaker'] };
 
@@ -141,7 +142,7 @@ test('a Dockerfile installs an exact version', async (t) => {
   const refused = [
     ['npx tool', /no version of tool is pinned yet\n.*mcpcage install.*tool@1\.2\.3/],
     ['npx tool@1.2', /no version of tool/],
-    ['uvx tool>=1', /no version of tool/],
+    ['uvx tool>=1', /tool==1\.2\.3/],
     ['npx --registry=https://me:canary@registry.example tool@1.2.3', /held a secret/],
     ['uvx --extra-index-url https://index.example tool@1', /--extra-index-url has no safe match/],
   ];
@@ -151,6 +152,25 @@ test('a Dockerfile installs an exact version', async (t) => {
     assertRefused(result, pattern);
     assert.doesNotMatch(result.stderr, /canary/);
   }
+});
+
+test("a Dockerfile takes the store's pin", { skip: needsTools('npm') }, async (t) => {
+  const world = new World(t);
+  const registry = await Registry.start(world);
+  registry.publish('hello');
+  assertExit(await world.mcpcage(['install', '--name', 'a', '--', 'npx', '-y', 'hello']));
+  registry.publish('hello', { version: '2.0.0' });
+
+  const a = {
+    args: ['-y', 'hello'],
+    env: { URL: '${UNSET}' },
+    envFile: '/elsewhere/keys',
+    filesystem: { read: ['/elsewhere/data'] },
+    install: { network: 'none' },
+  };
+  const text = await exportText(world, 'dockerfile', { a });
+  assert.match(text, /"hello@1\.0\.0"\]\nRUN --network=none .*npm rebuild/);
+  assertRefused(await tryExport(world, 'dockerfile', { b: a }), /no version of hello is pinned/);
 });
 
 test("a script's project is the build context, without the policy's own files", async (t) => {

@@ -134,6 +134,18 @@ test('hidden paths follow their grant, and so does what run would hide', async (
     assert.ok(entry.filesystem.hide.includes(`/settings/${name}`), name);
 });
 
+test('with a grant below the home folder, the container has that HOME', async (t) => {
+  const world = new World(t);
+  const a = { filesystem: { read: ['~/notes'] }, env: { IN: '~/notes/a', OWN: '~/cache' } };
+  const text = await exportText(world, 'compose', { a });
+
+  assert.equal(documents(text)[0].services['mcp-a'].environment.HOME, world.home);
+  assert.deepEqual(innerEntry('compose', text).env, {
+    IN: world.path('~/notes/a'),
+    OWN: '/var/lib/mcpcage/store/servers/a/home/cache',
+  });
+});
+
 test('what has no weaker form is refused, whatever the flag says', async (t) => {
   const world = new World(t);
   const cases = [

@@ -81,7 +81,7 @@ describe('in a restricted namespace', { skip: needsPlatform('kube-apiserver') },
     assert.doesNotMatch(args.join(' '), /\$/);
     assert.deepEqual(
       env.map(({ value, valueFrom }) => value ?? valueFrom.secretKeyRef.name),
-      Array(4).fill(name),
+      ['/home/mcpcage', ...Array(4).fill(name)],
     );
     assert.ok(!spec.volumes.some((volume) => volume.projected), 'no token of the cluster');
   });
