@@ -6,6 +6,8 @@ policy:
   env:
     # Chromium's own sandbox needs namespaces, which would open them to the whole server.
     PLAYWRIGHT_MCP_SANDBOX: "false"
+    # It would save its snapshots in the client's folder, which it cannot see.
+    PLAYWRIGHT_MCP_IGNORE_ROOTS: "true"
   filesystem:
     read:
       - /etc/fonts

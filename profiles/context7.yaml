@@ -1,7 +1,7 @@
 version: 1
 description: Library documentation from Context7
 packages: ["@upstash/context7-mcp", context7-mcp]
-tested: false
+tested: "@upstash/context7-mcp 4.7.1"
 arguments:
   - { from: CONTEXT7_API_URL, grant: host }
 policy:

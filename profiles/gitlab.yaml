@@ -1,7 +1,7 @@
 version: 1
 description: GitLab's API
 packages: ["@modelcontextprotocol/server-gitlab", mcp-server-gitlab]
-tested: false
+tested: "@modelcontextprotocol/server-gitlab 2025.4.25"
 arguments:
   - { from: GITLAB_API_URL, grant: host }
 policy:

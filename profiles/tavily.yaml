@@ -1,7 +1,7 @@
 version: 1
 description: Tavily's search API
 packages: [tavily-mcp]
-tested: false
+tested: "tavily-mcp 0.2.22"
 policy:
   env: [TAVILY_API_KEY]
   network: { allowedHosts: [api.tavily.com], allowedPorts: [443] }

@@ -120,6 +120,11 @@ install_node() {
 
 install_node_modules() {
     install_node
+    install_locked_packages
+}
+
+# Those of the working folder's package-lock.json.
+install_locked_packages() {
     cmp -s package-lock.json node_modules/.installed-lock.json && return
     say "Installing into node_modules with npm ci"
     limit 900 npm ci --loglevel=error >&2 || die "npm ci failed"

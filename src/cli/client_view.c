@@ -151,3 +151,11 @@ void client_view_print_policy(const json_t *policy)
     if (json_is_true(json_object_get(policy, "toolGuard")))
         client_view_print_row("tools", "guarded");
 }
+
+void client_view_print_warnings(const json_t *status)
+{
+    const json_t *warnings = json_object_get(status, "warnings");
+
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        client_view_print_row("warning", json_string_value(json_array_get(warnings, i)));
+}

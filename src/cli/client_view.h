@@ -44,3 +44,6 @@ void client_view_print_row(const char *label, const char *text);
 
 /* Takes what trial_describe gives. */
 void client_view_print_policy(const json_t *policy);
+
+/* Takes what status_describe gives. */
+void client_view_print_warnings(const json_t *status);

@@ -51,7 +51,6 @@ static void print_field(const json_t *object, const char *key, const char *label
 static void print_status(const Entry *entry, const json_t *status)
 {
     const json_t *policy = json_object_get(status, "policy");
-    const json_t *warnings = json_object_get(status, "warnings");
     const char *tightness = json_string_value(json_object_get(policy, "tightness"));
 
     terminal_line("  %s%s%s: %s%s", entry->name, entry->scope ? " in " : "", entry->scope ?: "",
@@ -61,8 +60,7 @@ static void print_status(const Entry *entry, const json_t *status)
     print_field(policy, "profile", "profile");
     if (tightness)
         client_view_print_policy(policy);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        client_view_print_row("warning", json_string_value(json_array_get(warnings, i)));
+    client_view_print_warnings(status);
 }
 
 static void count(const Entry *entry, const char *state, Tally *tally)

@@ -9,6 +9,7 @@
 #include "cli/client_view.h"
 #include "cli/commands.h"
 #include "clients/proposal.h"
+#include "clients/status.h"
 #include "clients/wrapping.h"
 
 typedef struct {
@@ -128,6 +129,19 @@ static void mend_program(Editor *editor, ClientFile *file, const Site *site)
     editor->changes++;
 }
 
+/* A repository can ship an entry that is wrapped already, with any flags. */
+static void report_wrapped(Editor *editor, const ClientFile *file, const Site *site)
+{
+    AUTO_JSON json_t *status = status_describe(site, &file->tree, editor->view.program);
+    const char *reason = json_string_value(json_object_get(status, "reason"));
+
+    print_entry(file, site->entry, "already wrapped%s%s", reason ? ", BUT " : "", reason ?: "");
+    editor->view.has_problem |= reason != NULL;
+    if (!reason && !site->is_trusted)
+        client_view_print_policy(json_object_get(status, "policy"));
+    client_view_print_warnings(status);
+}
+
 static void wrap_entry(Editor *editor, ClientFile *file, const Site *site)
 {
     const Entry *entry = site->entry;
@@ -147,7 +161,7 @@ static void wrap_entry(Editor *editor, ClientFile *file, const Site *site)
                              : !own_program_is(command))
             mend_program(editor, file, site);
         else
-            print_entry(file, entry, "already wrapped; 'mcpcage status' shows its policy");
+            report_wrapped(editor, file, site);
         return;
     }
     if (entry->has_client_sandbox) {

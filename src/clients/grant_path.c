@@ -109,6 +109,10 @@ static void add(const Site *site, const char *text, bool writes, bool is_guess, 
                      "%s is not writable: that would hand over your whole account; add --write for "
                      "the folders that it should change",
                      text);
+    if (real && text_equal(real, "/tmp"))
+        strlist_add_once(
+            &grants->warnings,
+            "/tmp holds other programs' files and sockets; a folder of its own would be safer");
     writes &= !is_wide;
 
     Grant *grant = grants_add(grants, writes ? "--write" : "--read", value);
@@ -116,9 +120,8 @@ static void add(const Site *site, const char *text, bool writes, bool is_guess, 
     if (grant->real)
         return;
     grant->is_relative = site_path_is_relative(site, text);
-    grant->doubt = project_doubt(site, text, real)
-                       ?: real ? sensitive_doubt(site, real, writes)
-                               : NULL;
+    grant->doubt =
+        (real ? sensitive_doubt(site, real, writes) : NULL) ?: project_doubt(site, text, real);
     if (!grant->doubt && is_wide && (is_guess || !site->is_trusted))
         grant->doubt = "it holds all of your home folder";
     grant->real = TAKE_PTR(real);

@@ -186,6 +186,8 @@ static char *check_result(const Site *site, const StrList *approved, Proposal *p
     AUTO_STRLIST StrList reach = {0};
 
     try_proposal(site, proposal, &trial);
+    if (trial_is_unconfined(&trial))
+        return xstrdup("its variables or your config file turn the sandbox off");
     if ((!trial.plan && !trial.failure_is_uncertain) || (!trial.policy && !site->is_trusted)) {
         AUTO_FREE char *failure = trial_failure(&trial);
 
@@ -194,8 +196,6 @@ static char *check_result(const Site *site, const StrList *approved, Proposal *p
     trial_add_warnings(&trial, &proposal->warnings);
     if (!trial.policy)
         return NULL;
-    if (trial.policy->isolation.type == ISOLATION_NONE)
-        return xstrdup("its variables or your config file turn the sandbox off");
     if (!site->is_trusted)
         trial_find_reach(site, &trial, approved, &reach);
     if (reach.count)

@@ -49,13 +49,13 @@ static const char *check_policy(const Site *site, Findings *findings)
     AUTO_TRIAL Trial trial = {0};
 
     trial_make(site, site->entry->words.items + 2, &trial);
+    if (trial_is_unconfined(&trial)) {
+        findings->reason = xstrdup("its policy turns the sandbox off");
+        return "unconfined";
+    }
     if (!trial.policy || (!trial.plan && !trial.failure_is_uncertain)) {
         findings->reason = trial_failure(&trial);
         return trial.failure_is_uncertain ? "unverified" : "broken";
-    }
-    if (trial.policy->isolation.type == ISOLATION_NONE) {
-        findings->reason = xstrdup("its policy turns the sandbox off");
-        return "unconfined";
     }
     if (!site->is_trusted)
         trial_find_reach(site, &trial, &(StrList){0}, &findings->warnings);

@@ -6,6 +6,7 @@
 #include "base/exit_code.h"
 #include "base/text.h"
 #include "clients/steering.h"
+#include "clients/wrapping.h"
 #include "policy/load.h"
 #include "policy/options.h"
 
@@ -163,6 +164,7 @@ void trial_find_reach(const Site *site, const Trial *trial, const StrList *appro
     const Policy *policy = trial->policy;
     const FilesystemPolicy *files = &policy->filesystem;
     const PathRules *lists[] = {&files->read, &files->write, &files->sockets};
+    AUTO_FREE char *own_name = wrapping_name(site->location, site->entry);
 
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         for (size_t j = 0; j < lists[i]->count; j++)
@@ -179,5 +181,9 @@ void trial_find_reach(const Site *site, const Trial *trial, const StrList *appro
         if (strstr(origin, "--") && !comes_from_user(policy, origin))
             strlist_addf(reach, "it sets %s", origin);
     }
+    if (!text_equal(policy->name, own_name) &&
+        !comes_from_user(policy, policy_origin(policy, "name")))
+        strlist_addf(reach, "it gets the state and the config entry of the server %s",
+                     policy->name);
     check_line(&policy->isolation.line, reach);
 }

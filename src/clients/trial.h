@@ -18,6 +18,11 @@ typedef struct {
 void trial_make(const Site *site, char *const *words, Trial *trial);
 void trial_clear(Trial *trial);
 
+static inline bool trial_is_unconfined(const Trial *trial)
+{
+    return trial->policy && trial->policy->isolation.type == ISOLATION_NONE;
+}
+
 /* Adds the plan's warnings, or why there is none if that is uncertain. */
 void trial_add_warnings(const Trial *trial, StrList *warnings);
 

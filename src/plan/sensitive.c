@@ -103,9 +103,13 @@ static const char *const HOME_RUNNABLE[] = {
     ".cline/data/settings",
     ".codeium/windsurf/mcp_config.json",
     ".config/Claude/claude_desktop_config.json",
+    ".config/Code - Insiders/User/mcp.json",
+    ".config/Code - OSS/User/mcp.json",
     ".config/Code/User/mcp.json",
+    ".config/Code/User/profiles",
     ".config/Code/User/settings.json",
     ".config/Code/User/globalStorage/saoudrizwan.claude-dev/settings",
+    ".config/VSCodium/User/mcp.json",
     ".config/autostart",
     ".config/containers",
     ".config/devin/mcp_config.json",
@@ -118,6 +122,7 @@ static const char *const HOME_RUNNABLE[] = {
     ".local/bin",
     ".local/share/applications",
     ".local/share/systemd",
+    ".vscode-server/data/User/mcp.json",
     NULL,
 };
 

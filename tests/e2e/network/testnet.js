@@ -67,9 +67,9 @@ export class TestNetwork {
     return network;
   }
 
-  async start({ hasIpv6 = true } = {}) {
+  async start({ hasIpv6 = true, names = [] } = {}) {
     const world = (this.#world = new World());
-    await this.#certify();
+    await this.#certify(names);
     world.write('resolv.conf', 'nameserver 192.0.2.2\nsearch corp.test\noptions timeout:20\n');
     world.write('nsswitch.conf', 'passwd: files\ngroup: files\nhosts: files dns\n');
     this.reset();
@@ -113,8 +113,8 @@ export class TestNetwork {
     return this;
   }
 
-  async #certify() {
-    const names = CERTIFIED.map((name) => `DNS:${name}`).join();
+  async #certify(moreNames) {
+    const names = [...CERTIFIED, ...moreNames].map((name) => `DNS:${name}`).join();
     const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1';
     const result = await this.#world.runBare([
       ...`openssl ${request} -keyout key.pem -out cert.pem -subj /CN=test`.split(' '),
