@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 int tree_begin(Tree *tree, const char *text, size_t size, const char *name, size_t *ret_start,
                Error *err)
@@ -73,6 +74,8 @@ void tree_fill_error(const Tree *tree, size_t offset, const char *problem, Error
     size_t column = 0;
 
     tree_locate(tree, offset, &line, &column);
+    if (text_starts_with(tree->text + offset, NO_BREAK_SPACE))
+        problem = "there is a no-break space here, in place of a plain one";
     error_fill(err, EINVAL, "%s:%zu:%zu: %s", tree->name, line, column, problem);
     error_add_mend(err, "the file was left as it is; mend it, and try again");
 }

@@ -67,6 +67,7 @@ static void refuses_toml_with_line_and_column(void **state)
     assert_refuses(toml_parse, "a = {}\n[a.b]", "f:2:2: this key is defined twice");
     assert_refuses(toml_parse, "a.b = 1\n[a]", "f:2:2: this key is defined twice");
     assert_refuses(toml_parse, "a = []\n[[a]]", "f:2:3: this key is defined twice");
+    assert_refuses(toml_parse, "a\xc2\xa0= 1", "f:1:2: there is a no-break space");
     assert_refuses(toml_parse, "a = npx", "f:1:5: a value");
     assert_refuses(toml_parse, "a = 1 b = 2", "f:1:7: the line must end");
     assert_refuses(toml_parse, "a = ['b'\n", "f:2:1: the file ends too early");
