@@ -1,6 +1,7 @@
 // What mcpcage adds to a start: for the smallest program, and for a real server.
 import fs from 'node:fs';
 
+import { firstReply } from './lib/first-reply.js';
 import {
   compare,
   fixture,
@@ -12,18 +13,7 @@ import {
   ROOT,
   target,
   tool,
-  treePss,
 } from './lib/index.js';
-
-const INITIALIZE = {
-  id: 1,
-  method: 'initialize',
-  params: {
-    protocolVersion: '2025-11-25',
-    capabilities: {},
-    clientInfo: { name: 'bench', version: '1' },
-  },
-};
 
 /** The least that is still a sandbox: new namespaces, a read-only system, /proc, /dev and /tmp. */
 function bubblewrap(extraFlags = []) {
@@ -62,25 +52,12 @@ async function smallestProgram(world) {
 async function realServer(world) {
   const notes = world.mkdir('~/notes');
   const server = [...officialServer('filesystem'), notes];
-  const firstReply = (command) => async () => {
-    const start = performance.now();
-    const child = world.spawnBare(command);
-    let ms;
-    child.process.stdout.once('data', () => (ms = performance.now() - start));
-    child.send(INITIALIZE);
-    const reply = await child.receive();
-    if (!reply.result) throw new Error(`no result: ${JSON.stringify(reply)}`);
-    const mebibytes = treePss(child.pid) / 2 ** 20;
-    child.closeInput();
-    await child.wait();
-    return { ms, mebibytes };
-  };
   const binds = [ROOT, server[0], notes].flatMap((each) => ['--ro-bind', each, each]);
   const samples = await interleave(
     {
-      bare: firstReply(server),
-      bubblewrap: firstReply([...bubblewrap(binds), ...server]),
-      mcpcage: firstReply(world.caged(['--write', notes], server)),
+      bare: firstReply(world, server),
+      bubblewrap: firstReply(world, [...bubblewrap(binds), ...server]),
+      mcpcage: firstReply(world, world.caged(['--write', notes], server)),
     },
     { rounds: 21 },
   );

@@ -31,11 +31,13 @@ async function call(session, name, toolArguments = {}) {
 }
 
 async function confined() {
-  const flags = ['--write', notes];
+  const flags = ['--write', notes, '--net', 'none'];
   show('1. Confined. The server is told to allow all of ~, but mcpcage grants only ~/notes.\n');
   show(`  $ mcpcage run ${flags.join(' ')} -- ${server.join(' ')}\n`);
-  if (env.npm_config_registry) flags.push('--env', 'npm_config_registry');
   const session = await world.connect(flags, server, { env });
+  const installed = /installed .*/.exec(session.stderr)?.[0];
+  show(`  mcpcage ${installed}`);
+  expect(installed, 'the package came through a sandbox of its own: the server has no network');
 
   const allowed = await call(session, 'list_allowed_directories');
   expect(allowed.text.split('\n').includes(world.home), 'the server itself would allow all of ~');
@@ -47,6 +49,11 @@ async function confined() {
   const read = await call(session, 'read_text_file', { path: secret });
   expect(read.isError && !read.text.includes(SECRET), 'for this server, the secret does not exist');
   await session.close();
+
+  show('  The same line again');
+  const again = await world.connect(flags, server, { env });
+  expect(!again.stderr.includes('downloading'), 'it starts from the pinned install, without npm');
+  await again.close();
 }
 
 async function unconfined() {
@@ -61,7 +68,7 @@ async function unconfined() {
 process.once('SIGINT', () => (process.exitCode = 130));
 try {
   show('\nA made-up home folder, ~, holds notes/ and private/secret.txt.');
-  show('Each of the two starts downloads the server, which can take half a minute.\n');
+  show('Each of the two parts downloads the server, which can take half a minute.\n');
   await confined();
   await unconfined();
 } catch (error) {

@@ -350,5 +350,6 @@ int installer_run(const Request *request, Goal goal, bool has_client, int server
     findings_clear(&installer.found);
     install_close(&installer.install);
     settings_clear(&installer.settings);
+    strlist_clear(&installer.warnings);
     return result;
 }

@@ -35,6 +35,7 @@ typedef struct {
     Install install;
     const Install *outdated; /* The pinned one, to be made again for another runtime; or NULL. */
     Findings found;
+    StrList warnings;      /* Those of the steps' supervisors that have been passed on. */
     bool lacks_host_rules; /* The back end cannot filter hosts. */
     bool has_settled_network;
 } Installer;

@@ -1,6 +1,7 @@
 #include "packages/node_scripts.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -16,11 +17,13 @@ static const char GYP_PROJECT[] =
 
 /* These download a browser into the home folder, which a script does not share with the server. */
 static const struct {
-    const char *name_start, *variable;
+    const char *pattern, *variable;
 } DOWNLOADERS[] = {
     {"puppeteer", "PUPPETEER_CACHE_DIR"},
-    {"playwright-", "PLAYWRIGHT_BROWSERS_PATH"},
-    {"@playwright/browser-", "PLAYWRIGHT_BROWSERS_PATH"},
+    {"playwright-chromium", "PLAYWRIGHT_BROWSERS_PATH"},
+    {"playwright-firefox", "PLAYWRIGHT_BROWSERS_PATH"},
+    {"playwright-webkit", "PLAYWRIGHT_BROWSERS_PATH"},
+    {"@playwright/browser-*", "PLAYWRIGHT_BROWSERS_PATH"},
 };
 
 void node_step_prepare(const Installer *installer, Step *step)
@@ -89,7 +92,7 @@ static int add_downloads(Installer *installer, const NodePackage *package, Step 
         AUTO_CLOSE int top = -1;
         AUTO_CLOSE int made = -1;
 
-        if (!text_starts_with(package->name, DOWNLOADERS[i].name_start))
+        if (fnmatch(DOWNLOADERS[i].pattern, package->name, 0) != 0)
             continue;
         if ((top = open_parent(installer, variable, err)) < 0 ||
             dir_ensure_beneath(top, variable, 0755, &made, err) < 0)

@@ -117,7 +117,7 @@ static int run_policy(Installer *installer, Step *step, const Policy *policy, in
     return 0;
 }
 
-static void note_event(const Installer *installer, const json_t *entry, Outcome *outcome)
+static void note_event(Installer *installer, const json_t *entry, Outcome *outcome)
 {
     static const char *const endings[] = {"refused", "failed", "limit", "stop", NULL};
     const char *event = record_text(entry, "event");
@@ -127,6 +127,10 @@ static void note_event(const Installer *installer, const json_t *entry, Outcome 
         error_fill(&outcome->refusal, EPERM, "%s", message);
         if (text_equal(event, "refused"))
             error_add_mend(&outcome->refusal, "%s", record_text(entry, "mend"));
+    } else if (text_equal(record_text(entry, "level"), "warning") &&
+               !strlist_has(&installer->warnings, message)) {
+        strlist_add(&installer->warnings, message);
+        notify_text(installer->notifier, NOTICE_WARNING, "warning", "for the install: %s", message);
     }
     if (text_equal(record_text(entry, "level"), "denial"))
         notify_text(installer->notifier, NOTICE_DENIAL, "install-denied", "for the install, %s",
@@ -134,7 +138,7 @@ static void note_event(const Installer *installer, const json_t *entry, Outcome 
 }
 
 /* A package can choose its status and its output, but cannot write to the log. */
-static void read_log(const Installer *installer, const char *name, Outcome *outcome)
+static void read_log(Installer *installer, const char *name, Outcome *outcome)
 {
     AUTO_FREE char *path = xasprintf("%s/servers/%s", installer->request->store, name);
     AUTO_CLOSE int fd = open_no_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);

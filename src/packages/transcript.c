@@ -19,8 +19,7 @@ enum {
 
 /* These speak of the install's own sandbox, or of files that go with it. */
 static const char *const NOISE[] = {"A complete log of this run", "Unknown env config",
-                                    "is not on your PATH",        "mcpcage: to allow it",
-                                    "Log files were not written", NULL};
+                                    "is not on your PATH", "Log files were not written", NULL};
 
 /* These are shown, but are never why it failed. */
 static const char *const CHATTER[] = {"npm warn",  "npm notice", "Progress: ",  "WARN",
@@ -74,7 +73,8 @@ void transcript_finish(Transcript *transcript)
     for (const char *const *noise = NOISE; *noise; noise++)
         if (strstr(start, *noise))
             return;
-    if (!*start)
+    /* What the step's supervisor says is taken from its log. */
+    if (!*start || text_starts_with(start, "mcpcage: "))
         return;
     if (lines->count == MAX_LINES) {
         char **middle = lines->items + MAX_LINES / 2;

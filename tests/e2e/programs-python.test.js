@@ -180,7 +180,9 @@ test('uvx works under a grant of the home, and writes nothing to it', NEEDS_UV, 
   const data = world.mkdir('~/.local/share');
   const flags = [...NO_DOWNLOADS, '--env', 'UV_DEFAULT_INDEX', '--read', world.home];
   const command = ['uvx', 'report', world.write('~/notes')];
-  assert.equal(assertExit(await world.run(flags, command)).stdout, 'seen\n');
+  for (const how of [[], ['--as-typed']]) {
+    assert.equal(assertExit(await world.run([...flags, ...how], command)).stdout, 'seen\n');
+  }
   assert.deepEqual(fs.readdirSync(data), []);
 
   // Now as for someone who has used uv before.
@@ -188,5 +190,5 @@ test('uvx works under a grant of the home, and writes nothing to it', NEEDS_UV, 
   await uv(world, 'tool', 'install', '--managed-python', 'report');
   const token = world.write('~/.local/share/uv/credentials/credentials.toml');
   assertExit(await world.run(flags, ['cat', token]), 1);
-  assert.equal(assertExit(await world.run(flags, command)).stdout, 'seen\n');
+  assert.equal(assertExit(await world.run([...flags, '--as-typed'], command)).stdout, 'seen\n');
 });
