@@ -56,7 +56,7 @@ static void add_common(const Installer *installer, Step *step, const char *cache
     else
         step_add(step, "--cache", cache, "--prefix", step->cwd, "--global=false", "--dry-run=false",
                  "--package-lock-only=false", "--bin-links", "--install-links=false",
-                 "--install-strategy=hoisted", "--workspaces=false", NULL);
+                 "--install-strategy=hoisted", "--workspaces=false", "--loglevel=warn", NULL);
     strlist_add(&step->write, cache);
     step_add_options(step, installer->request, "--allow-build");
 }
@@ -204,6 +204,10 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
                        ? err->code == STEP_FAILED && transcript_has(&step.transcript, NEEDS_BUILD)
                        : transcript_has(&step.transcript, "has to be built");
     installer->found.is_from_source = kind == STEP_SOURCE;
+    /* npm only warns of a file that did not fit, and succeeds if there is room again later. */
+    if (result == 0 && (transcript_has(&step.transcript, "TAR_ENTRY_ERROR ENOSPC") ||
+                        transcript_has(&step.transcript, "TAR_ENTRY_ERROR EDQUOT")))
+        return error_set(err, ENOSPC, "npm could not write every file: ENOSPC, the disk is full");
     return result;
 }
 

@@ -119,6 +119,8 @@ bool transcript_has(const Transcript *transcript, const char *part)
 
 static bool is_chatter(const char *line)
 {
+    if (strstr(line, "ENOSPC") || strstr(line, "EDQUOT"))
+        return false;
     for (const char *const *start = CHATTER; *start; start++)
         if (text_starts_with(line, *start))
             return true;

@@ -142,6 +142,10 @@ test('sources are built without credentials', { skip: NEEDS_GIT }, async (t) => 
   for (const spec of [repository, folder]) {
     assert.equal(assertExit(await world.run([], ['npx', '-y', spec])).stdout, 'own\n');
   }
+  if (condaTool('pnpm')) {
+    const result = await world.run(['--install-net', 'none'], [condaTool('pnpm'), 'dlx', repository]);
+    assert.equal(assertExit(result).stdout, 'own\n');
+  }
   assert.ok(!world.exists(`${folder}/acts.json`));
 
   // As a dependency, it is not in sight of the build; but the download has not run git for it.
