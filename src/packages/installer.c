@@ -266,7 +266,12 @@ static int make_install(Installer *installer, Install *ret, Error *err)
     Error later;
 
     installs_sweep(request->store);
-    settings_gather(request, installer->notifier, &installer->settings);
+    settings_gather(request, &installer->settings);
+    /* To go on without it could put a public package in the place of a private one. */
+    if (installer->settings.distrusted.count)
+        return error_set(err, INSTALL_NOT_POSSIBLE,
+                         "a server can or could write %s, which is among the registry settings",
+                         installer->settings.distrusted.items[0]);
     if (install_create(request->store, path_name(spec->name ?: "package"), &installer->install,
                        err) < 0)
         return -1;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/notice.h"
 #include "packages/installs.h"
 #include "packages/request.h"
 #include "packages/settings.h"
@@ -48,7 +49,7 @@ typedef struct {
 
 extern const Ecosystem NODE_ECOSYSTEM, PYTHON_ECOSYSTEM;
 
-/* The error's code where the download shows that only the runner itself can run this line. */
+/* The error's code where it turns out that only the runner itself can run this line. */
 #define INSTALL_NOT_POSSIBLE ENOEXEC
 
 /* Holds the install that the server is pinned to for this request. Returns 1, 0 or -1. */

@@ -126,8 +126,7 @@ bool gather_file(const Gatherer *gatherer, const char *path)
     if (path[0] != '/' || access(path, R_OK) < 0)
         return false;
     if (request_distrusts(gatherer->request, path)) {
-        notify_text(gatherer->notifier, NOTICE_WARNING, "warning",
-                    "the install does not use %s, since a server can or could write it", path);
+        strlist_add(&gatherer->settings->distrusted, path);
         return false;
     }
     strlist_add_once(&gatherer->settings->files, path);
@@ -300,9 +299,9 @@ static void gather_uv_files(const Gatherer *gatherer, const char *config_folder)
     }
 }
 
-void settings_gather(const Request *request, const Notifier *notifier, Settings *ret)
+void settings_gather(const Request *request, Settings *ret)
 {
-    const Gatherer gatherer = {request, notifier, ret};
+    const Gatherer gatherer = {request, ret};
     const StrList *options = &request->runner.options;
 
     *ret = (Settings){0};
@@ -339,6 +338,7 @@ void settings_clear(Settings *settings)
     strlist_clear(&settings->addresses);
     strlist_clear(&settings->exposed_files);
     strlist_clear(&settings->own);
+    strlist_clear(&settings->distrusted);
     free(settings->public_uv_toml);
     *settings = (Settings){0};
 }

@@ -1,7 +1,6 @@
 /* The user's registry settings: whole for the download, and without credentials for a build. */
 #pragma once
 
-#include "base/notice.h"
 #include "packages/request.h"
 
 typedef struct {
@@ -16,10 +15,11 @@ typedef struct {
     StrList secrets;
     StrList exposed_files; /* They hold credentials, in the system folders that any sandbox sees. */
     StrList own;           /* What the server's policy sets, without credentials. */
+    StrList distrusted;    /* Files of settings that a server could write. */
     bool ignores_scripts;
 } Settings;
 
-void settings_gather(const Request *request, const Notifier *notifier, Settings *ret);
+void settings_gather(const Request *request, Settings *ret);
 void settings_clear(Settings *settings);
 
 /* Adds the server's own variables that choose packages, as NAME=VALUE without credentials. */
@@ -31,7 +31,6 @@ const char *settings_find_doubtful(const Request *request);
 /* What follows is shared with npmrc.c. */
 typedef struct {
     const Request *request;
-    const Notifier *notifier;
     Settings *settings;
 } Gatherer;
 

@@ -143,7 +143,10 @@ test('sources are built without credentials', { skip: NEEDS_GIT }, async (t) => 
     assert.equal(assertExit(await world.run([], ['npx', '-y', spec])).stdout, 'own\n');
   }
   if (condaTool('pnpm')) {
-    const result = await world.run(['--install-net', 'none'], [condaTool('pnpm'), 'dlx', repository]);
+    const result = await world.run(
+      ['--install-net', 'none'],
+      [condaTool('pnpm'), 'dlx', repository],
+    );
     assert.equal(assertExit(result).stdout, 'own\n');
   }
   assert.ok(!world.exists(`${folder}/acts.json`));

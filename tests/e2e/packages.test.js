@@ -236,3 +236,18 @@ test("a server's own registry reaches no other server", NEEDS_NPM, async (t) => 
   assert.ok(!world.exists('store/npm-cache'));
   assert.equal(assertExit(await world.run([], HELLO)).stdout, 'hello 1.0.0\n');
 });
+
+test('what the runner has downloaded still runs where no install can', NEEDS_NPM, async (t) => {
+  const { world, registry } = await prepare(t);
+  const flags = [...NAMED, '--cpus', 'unlimited', '--env', `npm_config_registry=${registry.url}`];
+  assertExit(await world.run([...flags, '--as-typed'], HELLO));
+  registry.close();
+
+  const env = { npm_config_fetch_retries: '0' };
+  const result = assertExit(await world.run([...flags, '--net', 'none'], HELLO, { env }));
+  assert.equal(result.stdout, 'hello 1.0.0\n');
+  assert.match(result.stderr, /ECONNREFUSED.*\n.*as typed, from what it has downloaded/);
+
+  const open = await world.mcpcage(['install', '--write', world.path('~/.npmrc'), '--', ...HELLO]);
+  assert.match(assertExit(open, 1).stderr, /could write .*\.npmrc/);
+});
