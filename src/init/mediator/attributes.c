@@ -21,7 +21,7 @@ static int find_writable(const Call *call, uint64_t flags, Spot *file)
         result = name_read(call, call->args[0], call->args[1], &name);
     if (result == 0)
         result = spot_of_file(call, &name, (int)flags, file);
-    if (result < 0)
+    if (result != 0)
         return result;
     return file->rule->rights & ALLOW_WRITE ? 0 : -EACCES;
 }
