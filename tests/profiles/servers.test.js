@@ -2,12 +2,14 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 
 import { connectEntry, wrapEntry } from '../e2e/clients/machine.js';
-import { assertExit, condaTool, IS_ROOT, needsConda, NODE, World } from '../e2e/lib/index.js';
+import { assertExit, condaTool, IS_ROOT, needsConda, NODE, ROOT, World } from '../e2e/lib/index.js';
 import { LAN, needsTestNetwork, TestNetwork, WEB } from '../e2e/network/testnet.js';
 
 const TOKEN = 'token-of-the-test';
@@ -121,6 +123,33 @@ test('redis', async (t) => {
   await session.call('set', { key: 'colour', value: 'teal' });
   assert.match(received, /SET.*colour.*teal/s);
   assertNoDenial(world);
+});
+
+// Logins have their tests in tests/e2e.
+test('remote', async (t) => {
+  const world = new World(t);
+  const standIn = http.createServer(async (request, response) => {
+    if (request.method !== 'POST') return void response.writeHead(404).end();
+    const { id, method, params } = await json(request);
+    if (id === undefined) return void response.writeHead(202).end();
+    const serverInfo = { name: 'far', version: '1' };
+    const result =
+      method === 'initialize'
+        ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo }
+        : { content: [{ type: 'text', text: 'from afar' }] };
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+  });
+  await once(standIn.listen(0, '127.0.0.1'), 'listening');
+  world.defer(() => standIn.close());
+
+  const command = path.join(ROOT, 'node_modules/.bin/mcp-remote');
+  const args = [`http://127.0.0.1:${standIn.address().port}/mcp`];
+  const { entry, flags } = await wrapEntry(world, { command, args });
+  assert.equal(flags, '--profile remote');
+  const session = await connectEntry(world, entry, { env: SLOW_MACHINE });
+  assert.equal((await session.call('any')).text, 'from afar');
+  assert.ok(world.exists(`${world.serverFolder()}/oauth`));
 });
 
 test('sequential-thinking', async (t) => {
