@@ -30,8 +30,8 @@ int user_file_read(const char *path, size_t limit, UserFile *ret, Error *err)
         return error_set(err, EINVAL, "cannot read %s: it is not a regular file", path);
     if (fd_read_all(fd, limit, &file.text, &file.size, err) < 0)
         return error_wrap(err, "cannot read %s", path);
-    *ret = file;
-    file = (UserFile){0};
+    *ret = (UserFile){TAKE_PTR(file.path), TAKE_PTR(file.real), TAKE_PTR(file.text), file.size,
+                      file.status};
     return 0;
 }
 
