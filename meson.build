@@ -105,6 +105,7 @@ subdir('src/clients')
 subdir('src/doctor')
 subdir('src/gateway')
 subdir('src/export')
+subdir('src/learn')
 subdir('src/cli')
 subdir('src/init')
 
@@ -113,7 +114,7 @@ executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [supervisor, packages, clients, doctor, gateway, export],
+  dependencies: [supervisor, packages, clients, doctor, gateway, export, learn],
   install: true,
 )
 

@@ -10,7 +10,6 @@ typedef enum {
     PATH_CALL_CREATE,
     PATH_CALL_STAT, /* Its AT_* flags are at `flags`. */
     PATH_CALL_LSTAT,
-    PATH_CALL_ACCESS, /* The mode follows the path. */
     PATH_CALL_EXECUTE,
     PATH_CALL_CHANGE, /* Of a file's size or attributes. */
     PATH_CALL_MKDIR,

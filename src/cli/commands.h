@@ -17,6 +17,8 @@ int command_install(int argc, char **argv);
 int command_update(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_reset(int argc, char **argv);
+int command_learn(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_logs(int argc, char **argv);

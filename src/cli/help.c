@@ -57,6 +57,26 @@ static const CommandHelp commands[] = {
         .takes_policy = true,
     },
     {
+        .name = "learn",
+        .summary = "run a server, and propose the policy that it needs",
+        .usage = "mcpcage learn [OPTIONS] -- COMMAND [ARG...]\n"
+                 "       mcpcage learn [OPTIONS] NAME",
+        .details = "Does what 'run' does, and records the files and hosts that the server tries.\n"
+                   "When it ends, proposes the smallest policy for all its recorded runs.\n\n"
+                   "  --save    add that to the config file; asks about anything sensitive\n"
+                   "  --show    run nothing: print the proposal for the earlier runs\n"
+                   "  --forget  drop the earlier runs first\n",
+        .takes_policy = true,
+    },
+    {
+        .name = "import",
+        .summary = "turn another sandbox's policy into a config file",
+        .usage = "mcpcage import srt|toolhive [--name NAME] FILE",
+        .details = "Prints a config file for the settings of Anthropic's sandbox runtime, or for a\n"
+                   "ToolHive permission profile, and lists whatever has no equal.\n\n"
+                   "  --name NAME  the server's name (default: from the file)\n",
+    },
+    {
         .name = "check",
         .summary = "validate a config file",
         .usage = "mcpcage check [FILE]",

@@ -30,6 +30,8 @@ static const Command COMMANDS[] = {
     {"update", command_update},
     {"store", command_store},
     {"reset", command_reset},
+    {"learn", command_learn},
+    {"import", command_import},
     {"ps", command_ps},
     {"stop", command_stop},
     {"logs", command_logs},

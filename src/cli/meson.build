@@ -9,6 +9,8 @@ cli_sources = files(
   'export_arguments.c',
   'help.c',
   'install.c',
+  'import.c',
+  'learn.c',
   'logs.c',
   'main.c',
   'output.c',

@@ -8,38 +8,6 @@
 #include "clients/grants.h"
 #include "plan/sensitive.h"
 
-static bool list_covers(const StrList *places, const char *real)
-{
-    for (size_t i = 0; i < places->count; i++) {
-        AUTO_FREE char *place = realpath(places->items[i], NULL);
-
-        if (place && path_is_within(real, place))
-            return true;
-    }
-    return false;
-}
-
-/* A grant by name lifts the guards that would hold inside a wider one. */
-static const char *sensitive_doubt(const Site *site, const char *real, bool writes)
-{
-    __attribute__((cleanup(sensitive_clear))) Sensitive found = {0};
-    AUTO_STRLIST StrList parts = {0};
-
-    sensitive_add_known(site->home, &found);
-    strlist_split(&parts, real, "/");
-
-    bool is_credential = list_covers(&found.credentials, real);
-    bool is_runnable = list_covers(&found.runnable, real);
-
-    for (size_t i = 0; i < parts.count; i++) {
-        is_credential |= sensitive_is_credential(parts.items[i]);
-        is_runnable |= sensitive_is_runnable(parts.items[i]) || text_equal(parts.items[i], ".git");
-    }
-    if (is_credential)
-        return "it holds credentials";
-    return writes && is_runnable ? "what is written there runs on the host" : NULL;
-}
-
 static const char *project_doubt(const Site *site, const char *text, const char *real)
 {
     if (site->is_trusted)
@@ -120,8 +88,8 @@ static void add(const Site *site, const char *text, bool writes, bool is_guess, 
     if (grant->real)
         return;
     grant->is_relative = site_path_is_relative(site, text);
-    grant->doubt =
-        (real ? sensitive_doubt(site, real, writes) : NULL) ?: project_doubt(site, text, real);
+    grant->doubt = (real ? sensitive_doubt(site->home, real, writes) : NULL)
+                       ?: project_doubt(site, text, real);
     if (!grant->doubt && is_wide && (is_guess || !site->is_trusted))
         grant->doubt = "it holds all of your home folder";
     grant->real = TAKE_PTR(real);
@@ -172,6 +140,6 @@ void grants_add_socket(const Site *site, const char *path, Grants *grants)
 
     if (grant->real)
         return;
-    grant->doubt = project_doubt(site, path, real) ?: sensitive_doubt(site, real, false);
+    grant->doubt = project_doubt(site, path, real) ?: sensitive_doubt(site->home, real, false);
     grant->real = TAKE_PTR(real);
 }

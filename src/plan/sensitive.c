@@ -173,14 +173,35 @@ bool sensitive_is_runnable(const char *name)
     return text_is_one_of(name, RUNNABLE);
 }
 
-bool sensitive_is_credential_name(const char *name)
+static bool list_covers(const StrList *places, const char *real)
 {
-    return text_is_one_of(name, CREDENTIALS);
+    for (size_t i = 0; i < places->count; i++) {
+        AUTO_FREE char *place = realpath(places->items[i], NULL);
+
+        if (place && path_is_within(real, place))
+            return true;
+    }
+    return false;
 }
 
-bool sensitive_is_runnable_name(const char *name)
+const char *sensitive_doubt(const char *home, const char *real, bool writes)
 {
-    return text_is_one_of(name, RUNNABLE);
+    __attribute__((cleanup(sensitive_clear))) Sensitive found = {0};
+    AUTO_STRLIST StrList parts = {0};
+
+    sensitive_add_known(home, &found);
+    strlist_split(&parts, real, "/");
+
+    bool is_credential = list_covers(&found.credentials, real);
+    bool is_runnable = list_covers(&found.runnable, real);
+
+    for (size_t i = 0; i < parts.count; i++) {
+        is_credential |= sensitive_is_credential(parts.items[i]);
+        is_runnable |= sensitive_is_runnable(parts.items[i]) || text_equal(parts.items[i], ".git");
+    }
+    if (is_credential)
+        return "it holds credentials";
+    return writes && is_runnable ? "what is written there runs on the host" : NULL;
 }
 
 bool sensitive_is_engine_socket(const char *name)

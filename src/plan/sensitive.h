@@ -29,7 +29,10 @@ bool sensitive_search(const char *folder, Sensitive *found);
 /* By its name alone, wherever it is. */
 bool sensitive_is_credential(const char *name);
 bool sensitive_is_runnable(const char *name);
-bool sensitive_is_credential_name(const char *name);
-bool sensitive_is_runnable_name(const char *name);
 bool sensitive_is_engine_socket(const char *name);
+
+/* Why a grant of this very path needs a yes, or NULL. It would lift the guards that hold inside a
+ * wider one. */
+const char *sensitive_doubt(const char *home, const char *real, bool writes);
+
 void sensitive_clear(Sensitive *found);

@@ -1,0 +1,115 @@
+#include "learn/learn.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/user_file.h"
+#include "cli/commands.h"
+#include "learn/config_edit.h"
+#include "packages/packages.h"
+#include "policy/load.h"
+#include "policy/places.h"
+#include "supervisor/supervisor.h"
+
+/* Takes our own switches out of the arguments, and leaves those of `run`. Returns their number. */
+static int take_switches(int argc, char **argv, Learning *learning, bool *saves,
+                         const char **config)
+{
+    bool has_ended = false;
+    int kept = 0;
+
+    for (int i = 0; i < argc; i++) {
+        has_ended |= text_equal(argv[i], "--");
+
+        bool *on = has_ended                         ? NULL
+                   : text_equal(argv[i], "--save")   ? saves
+                   : text_equal(argv[i], "--show")   ? &learning->shows
+                   : text_equal(argv[i], "--forget") ? &learning->forgets
+                                                     : NULL;
+
+        if (!has_ended && text_starts_with(argv[i], "--config="))
+            *config = argv[i] + strlen("--config=");
+        else if (!has_ended && text_equal(argv[i], "--config") && i + 1 < argc &&
+                 !text_starts_with(argv[i + 1], "--"))
+            *config = argv[i + 1];
+        if (on)
+            *on = true;
+        else
+            argv[kept++] = argv[i];
+    }
+    return kept;
+}
+
+/* A file that is named must exist to be loaded, so it is made here. The default one can wait. */
+static int find_file_to_save(const char *flag, char **ret, Error *err)
+{
+    const char *named = flag ?: getenv("MCPCAGE_CONFIG") ?: "";
+    AUTO_PLACES Places places = {0};
+    AUTO_FREE char *path = NULL;
+
+    if (places_find(&places, err) < 0 || places_find_config(&places, flag, &path, err) < 0)
+        return -1;
+    if (!path && *named) {
+        error_fill(err, POLICY_WRONG_USAGE, "--save needs a config file, and %s is none", named);
+        return error_mend(err, "name one with --config");
+    }
+    if (path && *named && access(path, F_OK) < 0 && errno == ENOENT &&
+        user_file_create(path, CONFIG_EMPTY, strlen(CONFIG_EMPTY), err) < 0)
+        return -1;
+    *ret = path ? TAKE_PTR(path) : path_join(places.config_folder, "config.yaml");
+    return 0;
+}
+
+static int learn(Learning *learning, Policy *policy, int *status, Error *err)
+{
+    int observed = 1;
+
+    if (learn_prepare(learning, policy, err) < 0)
+        return -1;
+    if (learning->shows) {
+        AUTO_JSON json_t *package = NULL;
+
+        observed = packages_foresee(policy, &package, err) < 0 ? -1 : 1;
+    } else {
+        *status = packages_make_ready(policy, true);
+        observed = *status ? 0 : learn_observe(learning, policy, status, err);
+    }
+    return observed > 0 ? learn_conclude(learning, policy, err) : observed;
+}
+
+int command_learn(int argc, char **argv)
+{
+    __attribute__((cleanup(learn_clear))) Learning learning = {0};
+    AUTO_FREE char *file = NULL;
+    const char *config = NULL;
+    Policy *policy = NULL;
+    bool saves = false;
+    Error err = {0};
+    int status = 0;
+    int result = 0;
+
+    argc = take_switches(argc, argv, &learning, &saves, &config);
+    if (learning.shows && learning.forgets)
+        result = error_set(&err, POLICY_WRONG_USAGE, "--forget would leave nothing to --show");
+    else if (saves)
+        result = find_file_to_save(config, &file, &err);
+    learning.save_to = file;
+    if (result == 0 && policy_load(argc, argv, &policy, &err) == 0 &&
+        learn(&learning, policy, &status, &err) == 0) {
+        policy_free(policy);
+        return status;
+    }
+
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *store = NULL;
+
+    policy_free(policy);
+    error_print(&err);
+    if (learning.shows)
+        return err.code == POLICY_WRONG_USAGE ? EXIT_USAGE : EXIT_PROBLEM;
+    if (policy_locate(argc, argv, &name, &store))
+        supervise_log_refusal(store, name, &err);
+    return EXIT_REFUSED;
+}

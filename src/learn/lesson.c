@@ -1,0 +1,93 @@
+#include "learn/lesson.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "learn/changes.h"
+#include "policy/options.h"
+
+static bool holds(const Suggestion *outer, const Suggestion *inner)
+{
+    bool is_enough = text_equal(outer->key, KEY_WRITE) || text_equal(inner->key, KEY_READ);
+
+    if (outer == inner || outer->doubt || !outer->value || !is_enough ||
+        text_equal(outer->key, KEY_SOCKETS) || !path_is_within(inner->value, outer->value))
+        return false;
+    return !inner->is_specific || text_equal(inner->value, outer->value);
+}
+
+void lesson_drop_covered(Lesson *lesson)
+{
+    Suggestions *all = &lesson->suggestions;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < all->count; i++) {
+        Suggestion *inner = &all->items[i];
+        bool is_file = text_equal(inner->key, KEY_READ) || text_equal(inner->key, KEY_WRITE);
+
+        for (size_t j = 0; is_file && inner->value && j < all->count; j++)
+            if (holds(&all->items[j], inner))
+                free(TAKE_PTR(inner->value));
+    }
+    for (size_t i = 0; i < all->count; i++)
+        if (all->items[i].value)
+            all->items[kept++] = all->items[i];
+    all->count = kept;
+}
+
+static void settle_network_mode(Lesson *lesson, json_t *changes)
+{
+    const Policy *policy = lesson->plan->policy;
+    const NetworkPolicy *network = &policy->network;
+    bool gains_hosts = json_object_get(changes, KEY_HOSTS);
+    bool has_rules = network->allowed_hosts.count || network->denied_hosts.count;
+
+    if (network->mode == NETWORK_PARTIAL || (network->mode == NETWORK_NONE && !gains_hosts) ||
+        lesson->needs_full_network)
+        return;
+    for (size_t i = 0; network->mode == NETWORK_NONE && i < network->allowed_hosts.count; i++)
+        strlist_addf(&lesson->revived, "%s (%s)", network->allowed_hosts.items[i].text,
+                     network->allowed_hosts.items[i].origin);
+    /* A login needs a network, even if this run had none to do. */
+    changes_set(changes, "network.mode",
+                gains_hosts || has_rules || policy->requires_oauth ? "partial" : "none");
+}
+
+void lesson_to_changes(Lesson *lesson, json_t *changes)
+{
+    const Policy *policy = lesson->plan->policy;
+
+    lesson_drop_covered(lesson);
+    for (size_t i = 0; i < lesson->suggestions.count; i++) {
+        const Suggestion *suggestion = &lesson->suggestions.items[i];
+
+        if (suggestion->doubt)
+            continue;
+        if (text_equal(suggestion->key, KEY_HOSTS))
+            changes_add(changes, KEY_HOSTS, json_text(suggestion->value));
+        else
+            changes_add(changes, suggestion->key, changes_path(policy->home, suggestion->value));
+        if (suggestion->needs_local)
+            changes_set(changes, "network.denyLocal", "false");
+    }
+    settle_network_mode(lesson, changes);
+}
+
+char *suggestion_flag(const Suggestion *suggestion)
+{
+    return xasprintf("%s %s%s", option_by_key(suggestion->key)->flag, suggestion->value,
+                     suggestion->needs_local ? " --allow-local" : "");
+}
+
+void lesson_clear(Lesson *lesson)
+{
+    for (size_t i = 0; i < lesson->suggestions.count; i++)
+        free(lesson->suggestions.items[i].value);
+    free(lesson->suggestions.items);
+    strlist_clear(&lesson->barred);
+    strlist_clear(&lesson->apart);
+    strlist_clear(&lesson->unused);
+    strlist_clear(&lesson->noise);
+    strlist_clear(&lesson->revived);
+}
