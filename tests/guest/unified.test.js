@@ -5,6 +5,7 @@ import { after, before, describe, test } from 'node:test';
 import { assertExit, waitFor } from '../e2e/lib/index.js';
 import { holdsEveryLimit, holdsSwap } from '../e2e/limits/scenarios.js';
 import { assertStruck, Site } from '../e2e/limits/site.js';
+import { confinesInDefaultDocker } from './default-docker.js';
 import { Guest, HOG_IN_GUEST, MCPCAGE_IN_GUEST } from './guest.js';
 
 const DELEGATED = ['systemd-run', '--quiet', '--scope', '--property=Delegate=yes'];
@@ -152,3 +153,6 @@ test('on a kernel with an old Landlock, explain says what is not blocked', async
   assert.doesNotMatch(await explain('none'), /abstract.*not blocked/);
   assert.equal(assertExit(await site.run([], ['id', '-u'])).stdout, '1000\n');
 });
+
+describe('in a default Docker container, as an ordinary user', () =>
+  confinesInDefaultDocker(guest, 2, ['--user', '1000:1000']));
