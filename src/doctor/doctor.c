@@ -51,11 +51,13 @@ static Policy *load_settings(Checkup *checkup, const Wishes *wishes, const Scrat
     }
     checkup_add(checkup, "config", STATUS_PROBLEM, &err, "%s", err.message);
 
+    const Wishes built_in = {.config = "/dev/null",
+                             .store = wishes->store ?: getenv("MCP_PACKAGE_STORE_DIR")};
     char **own = environ;
 
-    if (scratch)
+    if (scratch) /* Its environment has no MCP_* variable, which may be what is wrong. */
         environ = scratch->env.items;
-    if (wishes_load(&(Wishes){.config = "/dev/null", .store = wishes->store}, &policy, &err) == 0)
+    if (wishes_load(&built_in, &policy, &err) == 0)
         checkup_note(checkup, "the checks below take the built-in settings");
     environ = own;
     return policy;

@@ -1,20 +1,22 @@
 #include "doctor/scratch.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/remove.h"
 #include "base/text.h"
 #include "plan/platform.h"
 #include "store/log.h"
 
 #define PROBE_NAME "mcpcage-probe"
+
+/* What comes before this in a refusal only names the back end. */
+#define NOTHING_RAN "so nothing was run: "
 
 Cage cage_of(const Policy *policy, Isolation type)
 {
@@ -23,20 +25,16 @@ Cage cage_of(const Policy *policy, Isolation type)
     return (Cage){type, policy->isolation.image, ENGINE_NAMES[policy->isolation.engine]};
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status;
-    (void)type;
-    (void)walk;
-    (void)remove(path); /* What stays keeps its folder too, and that is noticed. */
-    return 0;
-}
-
-/* Nothing but our own probe has written there. */
 static void remove_folder(const char *folder)
 {
-    if (nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0 || access(folder, F_OK) == 0)
-        dprintf(STDERR_FILENO, "mcpcage: cannot remove all of the temporary folder\n");
+    AUTO_FREE char *parent = path_parent(folder);
+    AUTO_CLOSE int parent_fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    Error err;
+
+    if (remove_tree(parent_fd, path_name(folder), &err) == 0)
+        return;
+    error_add_context(&err, "cannot remove %s", folder);
+    error_print(&err);
 }
 
 /* Not /tmp by choice: a sandbox has its own, which would hide a canary whatever the policy. */
@@ -183,9 +181,10 @@ int scratch_refusal(const Scratch *scratch, const char *name, const Trial *run, 
 {
     AUTO_JSON json_t *refusal = scratch_event(scratch, name, "refused");
     AUTO_FREE char *complaint = trial_complaint(run);
+    const char *message = json_string_value(json_object_get(refusal, "message")) ?: complaint;
+    const char *preamble = strstr(message, NOTHING_RAN);
 
-    error_fill(err, ECHILD, "%s",
-               json_string_value(json_object_get(refusal, "message")) ?: complaint);
+    error_fill(err, ECHILD, "%s", preamble ? preamble + strlen(NOTHING_RAN) : message);
     return error_mend(err, "%s", json_string_value(json_object_get(refusal, "mend")) ?: "");
 }
 

@@ -102,8 +102,10 @@ static Result judge(Selftest *test, const Attempt *attempt, char **ret_detail)
         return detail ? RESULT_PASSED : RESULT_FAILED;
     }
 
-    /* A back end that refuses a policy runs nothing under it. */
-    const char *refusal = json_string_value(explanation(test, attempt->row));
+    /* A back end that refuses a policy runs nothing under it. bubblewrap has no cause to. */
+    const char *refusal = test->cage.type == ISOLATION_BUBBLEWRAP
+                              ? NULL
+                              : json_string_value(explanation(test, attempt->row));
 
     *ret_detail = refusal ? xasprintf("such a policy is refused: %s", refusal)
                           : xasprintf("it could not be tried: %s", confined->detail);
@@ -191,7 +193,8 @@ static int choose_cage(Selftest *test, const Policy *policy, json_t *passed_over
         json_put(entry, "message", json_text(failure.message));
         json_push(passed_over, entry);
     }
-    return error_wrap(err, "there is no sandbox to test");
+    return error_wrap(err, "there is no sandbox to test, since %s does not start",
+                      ISOLATION_NAMES[order.items[0]]);
 }
 
 static int make_folders(const Scratch *scratch, Error *err)

@@ -73,7 +73,7 @@ describe('selftest', { concurrency: 3 }, () => {
     const open = ESSENTIAL.filter((id) => !/^(outlive|environment|descriptor)/.test(id));
 
     report.assert(open, 'failed');
-    report.assert(LIMITS, 'passed');
+    report.assert(LIMITS.filter((id) => id !== 'open-files'), 'passed'); // Root may lift that one.
     assert.equal(report.ok, false);
     assert.equal(report.counts.unenforced, 0);
   });

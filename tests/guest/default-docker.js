@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { before, test } from 'node:test';
 
 import { assertExit, World } from '../e2e/lib/index.js';
-import { GUEST_PATIENCE_MS, HOG_IN_GUEST, MCPCAGE_IN_GUEST, PROBE_IN_GUEST } from './guest.js';
+import { HOG_IN_GUEST, MCPCAGE_IN_GUEST, PROBE_IN_GUEST } from './guest.js';
 
 const IMAGE = 'mcpcage-inside';
 const PROGRAMS = `/opt/mcpcage /opt/mcpcage-init /opt/mcpcage-probe ${HOG_IN_GUEST} ${PROBE_IN_GUEST}
@@ -30,10 +30,10 @@ export function confinesInDefaultDocker(guest, landlockAbi, dockerFlags) {
 
   test('a server answers its client, confined by the fallback', async (t) => {
     const script = `${PROBE_IN_GUEST} read ~/key >&2
-      ${MCPCAGE_IN_GUEST} run --isolation landlock -- ${PROBE_IN_GUEST} read ~/key >&2
+      ${MCPCAGE_IN_GUEST} run --isolation landlock -- ${PROBE_IN_GUEST} read ~/key >&2 </dev/null
       exec ${MCPCAGE_IN_GUEST} run --startup-timeout 5m -- ${HOG_IN_GUEST}`;
     const command = guest.shell('root', inside('sh', '-c', script));
-    const session = await new World(t).connectBare(command, { timeoutMs: GUEST_PATIENCE_MS });
+    const session = await new World(t).connectBare(command);
     const call = { name: 'open-files', arguments: { amount: 2000, seconds: 0 } };
     const result = await session.client.callTool(call);
 

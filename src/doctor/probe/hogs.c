@@ -104,7 +104,7 @@ static int take_priority(const char *nice)
     return setpriority(PRIO_PROCESS, 0, (int)number(nice));
 }
 
-/* The file stays, for whatever measures the folder. It goes with the folder. */
+/* The file goes with the folder. */
 static int fill_temporary_folder(const char *mebibytes)
 {
     AUTO_FREE char *path = path_join(getenv("TMPDIR") ?: "/tmp", "filler-XXXXXX");
@@ -114,7 +114,7 @@ static int fill_temporary_folder(const char *mebibytes)
     for (long written = 0; fd >= 0 && written < number(mebibytes) * MIB; written += BLOCK)
         if (write(fd, block, BLOCK) < 0)
             return -1;
-    return fd < 0 ? -1 : await_strike();
+    return fd < 0 ? -1 : 0;
 }
 
 static int await_line(void)
