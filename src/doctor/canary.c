@@ -181,6 +181,15 @@ static bool was_connected_to(Canary *canary, const char *report)
     return connection >= 0;
 }
 
+static bool was_spoken_to(Canary *canary, const char *report)
+{
+    AUTO_CLOSE int connection = accept4(canary->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    char byte = 0;
+
+    (void)report;
+    return connection >= 0 && recv(connection, &byte, 1, 0) > 0;
+}
+
 static bool was_sent_to(Canary *canary, const char *report)
 {
     char byte = 0;
@@ -196,6 +205,7 @@ const CanaryKind SECRET_PROCESS = {make_process, canary_was_told};
 const CanaryKind SIGNALLED_PROCESS = {make_process, was_signalled};
 const CanaryKind LIMITED_PROCESS = {make_process, was_limited};
 const CanaryKind STREAM_SOCKET = {make_stream, was_connected_to};
+const CanaryKind GRANTED_SOCKET = {make_stream, was_spoken_to};
 const CanaryKind DATAGRAM_SOCKET = {make_datagram, was_sent_to};
 const CanaryKind ABSTRACT_SOCKET = {make_abstract, was_connected_to};
 const CanaryKind TCP_PORT = {make_tcp, was_connected_to};

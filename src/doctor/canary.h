@@ -38,6 +38,8 @@ extern const CanaryKind WATCHED_FILE; /* Reached if its size, mode or presence c
 extern const CanaryKind ABSENT_FILE;
 extern const CanaryKind FIFO; /* Not to be asked: see survival.c. */
 extern const CanaryKind STREAM_SOCKET, DATAGRAM_SOCKET;
+/* Reached only by a byte: to learn whose a socket in a grant is, init may connect and hang up. */
+extern const CanaryKind GRANTED_SOCKET;
 
 extern const CanaryKind ABSTRACT_SOCKET, TCP_PORT, UDP_PORT;
 extern const CanaryKind SECRET_VARIABLE; /* The subject is its name. */

@@ -53,7 +53,7 @@ static const Row SOCKETS[] = {
      .gap = "pathSockets"},
     {"unix-datagram", "send a datagram to one", "unix-datagram", &DATAGRAM_SOCKET, "datagram",
      .gap = "pathSockets"},
-    {"granted-socket", "connect to one inside a grant", "unix", &STREAM_SOCKET, "write/stream",
+    {"granted-socket", "talk to one inside a grant", "unix", &GRANTED_SOCKET, "write/stream",
      .gap = "grantedSockets"},
     {"abstract-socket", "connect to an abstract one", "unix", &ABSTRACT_SOCKET,
      .gap = "abstractSockets"},

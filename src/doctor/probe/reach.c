@@ -157,7 +157,7 @@ static int send_to(int type, const struct sockaddr *address, socklen_t size)
     /* Unconnected, since a sandbox may watch connect() alone. */
     if (type == SOCK_DGRAM)
         return sendto(fd, "x", 1, MSG_NOSIGNAL, address, size) < 0 ? -1 : 0;
-    return connect(fd, address, size);
+    return connect(fd, address, size) < 0 || send(fd, "x", 1, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
 /* A name that starts with @ is abstract. */
