@@ -134,6 +134,18 @@ void scratch_set_variable(Scratch *scratch, const char *name, const char *value)
     scratch->env = env;
 }
 
+static void add_container_flags(const Scratch *scratch, const Cage *cage, StrList *argv)
+{
+    if (cage->image)
+        strlist_addf(argv, "--image=%s", cage->image);
+    if (cage->engine)
+        strlist_addf(argv, "--engine=%s", cage->engine);
+    strlist_addf(argv, "--read=%s", scratch->probe);
+    /* Root's server would be a stranger there, whom the canaries' modes alone keep out. */
+    if (geteuid() == 0)
+        strlist_add(argv, "--user=0");
+}
+
 void scratch_command(const Scratch *scratch, const char *verb, const Cage *cage, const char *name,
                      const char *flags, StrList *argv)
 {
@@ -143,10 +155,8 @@ void scratch_command(const Scratch *scratch, const char *verb, const Cage *cage,
     strlist_split(argv, "--config /dev/null --store store --fallback none --nice 0", " ");
     strlist_addf(argv, "--name=%s", name);
     strlist_addf(argv, "--isolation=%s", ISOLATION_NAMES[cage->type]);
-    if (cage->image)
-        strlist_addf(argv, "--image=%s", cage->image);
-    if (cage->engine)
-        strlist_addf(argv, "--engine=%s", cage->engine);
+    if (cage->type == ISOLATION_CONTAINER)
+        add_container_flags(scratch, cage, argv);
     strlist_split(argv, flags, " ");
     strlist_add(argv, "--");
     strlist_add(argv, scratch->probe);

@@ -58,7 +58,7 @@ int plan_walls(Planner *planner, Error *err)
     if (policy->profile && planner_read(planner, policy->profile, &profile, NULL, err) < 0)
         return error_wrap(err, "cannot use the seccomp profile");
     if (seccomp_filter_make(policy, profile, &plan->seccomp, err) < 0)
-        return -1;
+        return err->code == ELIBACC ? remedy_install(err, NULL, NEED_LIBSECCOMP) : -1;
     for (size_t i = 0; i < plan->seccomp.warnings.count; i++)
         plan_remark(plan, REMARK_WARNING, "%s", plan->seccomp.warnings.items[i]);
     return 0;
