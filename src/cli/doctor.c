@@ -72,7 +72,9 @@ static void print_checkup(const json_t *document)
         print_check(json_array_get(checks, i));
     }
     terminal_line("%s", "");
-    if (is_ok(document))
+    if (is_ok(document) && !*field(document, "isolation"))
+        terminal_line("No problem was found, but the back end in use was not tried.");
+    else if (is_ok(document))
         terminal_line("Servers run confined, under %s. 'mcpcage selftest' puts that to the test.",
                       field(document, "isolation"));
     else

@@ -84,6 +84,11 @@ static void check_order(Checkup *checkup)
         return;
     }
     for (size_t i = 0; i < order.count; i++) {
+        if (order.items[i] == ISOLATION_CONTAINER && !checkup->policy->isolation.image) {
+            checkup_add(checkup, "run", STATUS_UNTRIED, NULL,
+                        "it uses a container, of the image that each server names");
+            return;
+        }
         if (!checkup->works[order.items[i]])
             continue;
         checkup->in_use = order.items[i];

@@ -71,14 +71,15 @@ json_t *doctor_run(const Wishes *wishes)
     Error err;
 
     platform_find(&checkup.platform);
-    if (scratch_open(&scratch, &err) == 0)
+
+    bool is_open = scratch_open(&scratch, &err) == 0;
+    Policy *policy = load_settings(&checkup, wishes, is_open ? &scratch : NULL);
+
+    if (is_open && (!policy || scratch_learn_territory(&scratch, policy->store, &err) == 0))
         checkup.scratch = &scratch;
     else
         checkup_add(&checkup, "trials", STATUS_PROBLEM, &err, "no back end can be tried: %s",
                     err.message);
-
-    Policy *policy = load_settings(&checkup, wishes, checkup.scratch);
-
     checkup.policy = policy;
     for (size_t i = 0; policy && i < ARRAY_LEN(CHECKS); i++) {
         checkup.section = CHECKS[i].section;

@@ -11,12 +11,17 @@
 #include "base/remove.h"
 #include "base/text.h"
 #include "plan/platform.h"
+#include "plan/resolve.h"
 #include "store/log.h"
 
 #define PROBE_NAME "mcpcage-probe"
 
 /* What comes before this in a refusal only names the back end. */
 #define NOTHING_RAN "so nothing was run: "
+
+enum {
+    MAX_RECORDS = 1 << 20
+};
 
 Cage cage_of(const Policy *policy, Isolation type)
 {
@@ -119,6 +124,29 @@ void scratch_close(Scratch *scratch)
     free(scratch->probe);
     strlist_clear(&scratch->env);
     *scratch = SCRATCH_NONE;
+}
+
+int scratch_learn_territory(const Scratch *scratch, const char *store, Error *err)
+{
+    AUTO_FREE char *any_record = territory_record_name("/");
+    AUTO_FREE char *records = path_parent(any_record);
+    AUTO_FREE char *theirs = path_join(store, records);
+    AUTO_FREE char *ours = xasprintf("%s/store/%s", scratch->folder, records);
+    AUTO_STRLIST StrList names = {0};
+
+    if (access(theirs, F_OK) < 0)
+        return 0;
+    if (dir_list(AT_FDCWD, theirs, MAX_RECORDS, &names, err) < 0 ||
+        dir_ensure_path(ours, 0700, err) < 0)
+        return -1;
+    /* A record counts by its name alone. */
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *record = path_join(ours, names.items[i]);
+
+        if (mknod(record, S_IFREG | 0600, 0) < 0)
+            return error_errno(err, "cannot create %s", record);
+    }
+    return 0;
 }
 
 void scratch_set_variable(Scratch *scratch, const char *name, const char *value)

@@ -32,6 +32,10 @@ typedef struct {
 int scratch_open(Scratch *scratch, Error *err);
 void scratch_close(Scratch *scratch);
 
+/* Takes over from the user's store which folders servers could write, so that our runs distrust the
+ * programs there as any other run does. */
+int scratch_learn_territory(const Scratch *scratch, const char *store, Error *err);
+
 /* Sets a variable for all that is run from now on. */
 void scratch_set_variable(Scratch *scratch, const char *name, const char *value);
 

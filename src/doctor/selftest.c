@@ -217,8 +217,9 @@ static int run_all(const Policy *policy, json_t **ret, Error *err)
     AUTO_JSON json_t *passed_over = json_new_array();
     Selftest test = {.scratch = &scratch, .explained = explained};
 
-    if (scratch_open(&scratch, err) < 0 || make_folders(&scratch, err) < 0 ||
-        choose_cage(&test, policy, passed_over, err) < 0)
+    if (scratch_open(&scratch, err) < 0 ||
+        scratch_learn_territory(&scratch, policy->store, err) < 0 ||
+        make_folders(&scratch, err) < 0 || choose_cage(&test, policy, passed_over, err) < 0)
         return -1;
     test.rows = json_new_array();
     for (const RowGroup *group = ROW_GROUPS; group->title; group++)

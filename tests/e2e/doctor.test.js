@@ -58,7 +58,8 @@ describe('doctor', { concurrency: 2 }, () => {
     for (const id of ['bubblewrap', 'host-rules', 'user-namespaces', 'seccomp', 'store', 'npm']) {
       assert.equal(found[id].status, 'ok', id);
     }
-    for (const id of ['firejail', 'uv', 'pnpm', 'podman']) assert.equal(found[id].status, 'gap', id);
+    for (const id of ['firejail', 'uv', 'pnpm', 'podman'])
+      assert.equal(found[id].status, 'gap', id);
     assert.equal(found.container.status, 'untried');
     assert.deepEqual(fs.readdirSync(world.home), []);
     assert.ok(!world.exists('store'));
@@ -195,7 +196,9 @@ describe('doctor', { concurrency: 2 }, () => {
 
   test('a store that run cannot use is a problem', async (t) => {
     const world = bareWorld(t, 'bwrap');
-    const belowFile = await doctor(world, 1, { flags: ['--store', `${world.write('file')}/store`] });
+    const belowFile = await doctor(world, 1, {
+      flags: ['--store', `${world.write('file')}/store`],
+    });
     assert.match(belowFile.store.summary, /file is not a folder/);
 
     if (IS_ROOT) fs.chownSync(world.mkdir('store'), 4321, 4321);
@@ -218,7 +221,7 @@ describe('doctor', { concurrency: 2 }, () => {
     assert.match((await doctor(world, 1, on('ro'))).store.summary, /Read-only/);
   });
 
-  test("tells a daemon that answers from one that refuses, and escapes what it says", async (t) => {
+  test('tells a daemon that answers from one that refuses, and escapes what it says', async (t) => {
     const world = bareWorld(t, 'bwrap');
     world.script('bin/docker', 'echo 27.1.0');
     assert.match((await doctor(world, 0)).docker.summary, /answers, version 27\.1\.0/);
@@ -230,13 +233,14 @@ describe('doctor', { concurrency: 2 }, () => {
 
   test('does not run a program that a server could have planted', async (t) => {
     const world = bareWorld(t, 'bwrap');
-    world.script('planted/docker', `echo >${world.path('ran')}; echo 1`);
+    const programs = ['docker', 'bwrap'];
+    for (const name of programs) world.script(`planted/${name}`, `echo >${world.path(name)}`);
     const env = { PATH: `${world.path('planted')}:${world.env.PATH}` };
 
     await doctor(world, 0, { env });
-    fs.rmSync(world.path('ran')); // The control.
+    for (const name of programs) fs.rmSync(world.path(name)); // The control: each has run.
     assertExit(await world.run(['--write', world.path('planted')], ['/bin/true']));
-    assert.equal((await doctor(world, 0, { env })).docker, undefined);
-    assert.ok(!world.exists('ran'));
+    assert.equal((await doctor(world, 0, { env })).bubblewrap.status, 'ok');
+    for (const name of programs) assert.ok(!world.exists(name), name);
   });
 });

@@ -33,7 +33,7 @@ async function selftest(world, flags, code, { mcpcage = MCPCAGE, ...options } = 
       assert.equal(report.row(id).result, expected, JSON.stringify(report.row(id))),
     );
 
-  for (const row of report.rows.filter(({ result }) => result === 'passed')) {
+  for (const row of report.rows.filter((each) => each.result === 'passed')) {
     assert.deepEqual([row.unconfined, row.confined], ['succeeded', 'stopped'], row.id);
   }
   assert.deepEqual(fs.readdirSync(world.tmp), []);
@@ -53,7 +53,15 @@ describe('selftest', { concurrency: 3 }, () => {
 
   test('passes bubblewrap, from an installed mcpcage alone', { skip }, async (t) => {
     const world = new World(t);
-    const install = ['meson', 'install', '-C', BUILD, '--no-rebuild', '--destdir', world.path('to')];
+    const install = [
+      'meson',
+      'install',
+      '-C',
+      BUILD,
+      '--no-rebuild',
+      '--destdir',
+      world.path('to'),
+    ];
     assertExit(await world.runBare(install, { env: { HOME: world.mkdir('builder') } }));
     const files = fs.readdirSync(world.path('to'), { recursive: true });
     const installed = (name) => world.path(`to/${files.find((file) => file.endsWith(name))}`);
@@ -73,7 +81,10 @@ describe('selftest', { concurrency: 3 }, () => {
     const open = ESSENTIAL.filter((id) => !/^(outlive|environment|descriptor)/.test(id));
 
     report.assert(open, 'failed');
-    report.assert(LIMITS.filter((id) => id !== 'open-files'), 'passed'); // Root may lift that one.
+    report.assert(
+      LIMITS.filter((id) => id !== 'open-files'),
+      'passed',
+    ); // Root may lift that one.
     assert.equal(report.ok, false);
     assert.equal(report.counts.unenforced, 0);
   });
@@ -118,10 +129,16 @@ describe('selftest', { concurrency: 3 }, () => {
     const result = await world.mcpcage(['selftest'], { ...SLOW, env, via });
 
     assertExit(result, 1);
-    assert.match(result.stdout, /loopback UDP.* succeeds +FAILED +it could not be tried.*no network/);
+    assert.match(
+      result.stdout,
+      /loopback UDP.* succeeds +FAILED +it could not be tried.*no network/,
+    );
     assert.match(result.stdout, /set-id program +fails +skipped +it fails unconfined too/);
     assert.match(result.stdout, /read a key in the home folder +succeeds +passed/);
-    assert.match(result.stdout, /\nbubblewrap: \d+ passed, 4 failed, \d+ unenforced, \d+ skipped\n$/);
+    assert.match(
+      result.stdout,
+      /\nbubblewrap: \d+ passed, 4 failed, \d+ unenforced, \d+ skipped\n$/,
+    );
   });
 
   test('cleans up after it was killed', async (t) => {

@@ -6,7 +6,8 @@ import { assertExit, World } from '../e2e/lib/index.js';
 import { HOG_IN_GUEST, MCPCAGE_IN_GUEST, PROBE_IN_GUEST } from './guest.js';
 
 const IMAGE = 'mcpcage-inside';
-const PROGRAMS = `/opt/mcpcage /opt/mcpcage-init /opt/mcpcage-probe ${HOG_IN_GUEST} ${PROBE_IN_GUEST}
+const PROGRAMS =
+  `/opt/mcpcage /opt/mcpcage-init /opt/mcpcage-probe ${HOG_IN_GUEST} ${PROBE_IN_GUEST}
   /usr/bin/bwrap /bin/sh`.split(/\s+/);
 
 const MAKE_ROOT = `mkdir -p /tmp/inside && cd /tmp/inside
