@@ -38,7 +38,7 @@ export function confinesInDefaultDocker(guest, landlockAbi, dockerFlags) {
     const call = { name: 'open-files', arguments: { amount: 2000, seconds: 0 } };
     const result = await session.client.callTool(call);
 
-    assert.match(result.content[0].text, /^1024 /);
+    assert.equal(Number.parseFloat(result.content[0].text), 1024);
     assert.match(session.stderr, /^ok key\n(mcpcage: .*\n)*EACCES\n/);
     assert.match(session.stderr, /bubblewrap.*namespace[^]*landlock/);
   });
