@@ -7,14 +7,12 @@
 #include "learn/changes.h"
 #include "policy/options.h"
 
-static bool holds(const Suggestion *outer, const Suggestion *inner)
+static bool holds(const Suggestion *folder, const Suggestion *inner)
 {
-    bool is_enough = text_equal(outer->key, KEY_WRITE) || text_equal(inner->key, KEY_READ);
-
-    if (outer == inner || outer->doubt || !outer->value || !is_enough ||
-        text_equal(outer->key, KEY_SOCKETS) || !path_is_within(inner->value, outer->value))
+    if (folder == inner || !inner->value || !path_is_within(inner->value, folder->value))
         return false;
-    return !inner->is_specific || text_equal(inner->value, outer->value);
+    return (text_equal(inner->key, KEY_READ) || text_equal(inner->key, folder->key)) &&
+           (!inner->is_specific || text_equal(inner->value, folder->value));
 }
 
 void lesson_drop_covered(Lesson *lesson)
@@ -23,12 +21,11 @@ void lesson_drop_covered(Lesson *lesson)
     size_t kept = 0;
 
     for (size_t i = 0; i < all->count; i++) {
-        Suggestion *inner = &all->items[i];
-        bool is_file = text_equal(inner->key, KEY_READ) || text_equal(inner->key, KEY_WRITE);
+        const Suggestion *outer = &all->items[i];
 
-        for (size_t j = 0; is_file && inner->value && j < all->count; j++)
-            if (holds(&all->items[j], inner))
-                free(TAKE_PTR(inner->value));
+        for (size_t j = 0; outer->is_folder && !outer->doubt && outer->value && j < all->count; j++)
+            if (holds(outer, &all->items[j]))
+                free(TAKE_PTR(all->items[j].value));
     }
     for (size_t i = 0; i < all->count; i++)
         if (all->items[i].value)

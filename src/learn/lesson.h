@@ -18,7 +18,8 @@ typedef struct {
     char *value;
     const char *doubt; /* Why it needs a yes; NULL if it needs none, or has had one. */
     bool needs_local;  /* It takes network.denyLocal: false as well. */
-    bool is_specific;  /* A grant of a folder around it would not do. */
+    bool is_folder;
+    bool is_specific; /* A grant of a folder around it would not do. */
 } Suggestion;
 
 typedef struct {

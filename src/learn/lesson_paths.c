@@ -22,6 +22,7 @@ typedef struct {
     json_t *above; /* The folders around any of them. */
     StrList named; /* Paths in the server's arguments and variables. */
     json_t *met;   /* The uses of each real path that the policy gives. */
+    Sensitive known;
 } Study;
 
 static void add_named(Study *study, const char *text)
@@ -98,8 +99,8 @@ static void suggest(Study *study, const char *spelled, const Resolved *path, uns
     }
 
     const Mount *mount = mounts_covering(&plan->mounts, path->real);
-    const char *doubt = path_doubt(plan, path->real, writes)
-                            ?: path->links.count ? path_doubt(plan, spelled, writes)
+    const char *doubt = path_doubt(plan, &study->known, path->real, writes)
+                            ?: path->links.count ? path_doubt(plan, &study->known, spelled, writes)
                                                  : NULL;
 
     if (!doubt && path->escape)
@@ -111,7 +112,8 @@ static void suggest(Study *study, const char *spelled, const Resolved *path, uns
         /* The grant brings the user's own links along, and must not depend on a server's. */
         .value = xstrdup(path->planted ? path->real : spelled),
         .doubt = doubt,
-        .is_specific = sensitive_doubt(plan->policy->home, path->real, writes) ||
+        .is_folder = S_ISDIR(path->status.st_mode),
+        .is_specific = sensitive_doubt_among(&study->known, path->real, writes) ||
                        path->links.count || (mount && mount->kind == MOUNT_MASK) ||
                        (mount_is_host_bind(mount) && text_equal(mount->target, path->real)),
     };
@@ -152,21 +154,23 @@ static void study_path(Study *study, const char *spelled, unsigned uses)
         suggest(study, spelled, &path, uses & USE_OWN ? uses | USE_WRITE : uses);
 }
 
-static bool may_fold(const Plan *plan, const char *folder, size_t used, bool writes)
+static bool may_fold(const Study *study, const char *folder, size_t used, bool writes)
 {
+    const Plan *plan = study->plan;
     AUTO_STRLIST StrList entries = {0};
     AUTO_RESOLVED Resolved path = {0};
     Error ignored;
 
     return used >= FOLD_AT_LEAST && dir_list(AT_FDCWD, folder, 2 * used, &entries, &ignored) == 0 &&
            resolve_trusted(&plan->territory, folder, &path, &ignored) == 0 &&
-           !path_bar(plan, path.real) && !path_doubt(plan, path.real, writes) &&
-           !path_doubt(plan, folder, writes);
+           !path_bar(plan, path.real) && !path_doubt(plan, &study->known, path.real, writes) &&
+           !path_doubt(plan, &study->known, folder, writes);
 }
 
 /* Returns whether any folder was added. */
-static bool fold(Lesson *lesson, const char *key, json_t *folded)
+static bool fold(const Study *study, const char *key, json_t *folded)
 {
+    Lesson *lesson = study->lesson;
     AUTO_JSON json_t *counts = json_new_object();
     size_t before = lesson->suggestions.count;
     const char *folder;
@@ -182,11 +186,11 @@ static bool fold(Lesson *lesson, const char *key, json_t *folded)
     json_object_foreach(counts, folder, count)
     {
         if (json_object_get(folded, folder) ||
-            !may_fold(lesson->plan, folder, (size_t)json_integer_value(count),
-                      text_equal(key, KEY_WRITE)))
+            !may_fold(study, folder, (size_t)json_integer_value(count), text_equal(key, KEY_WRITE)))
             continue;
         json_put(folded, folder, json_true());
-        *LIST_APPEND(&lesson->suggestions) = (Suggestion){.key = key, .value = xstrdup(folder)};
+        *LIST_APPEND(&lesson->suggestions) =
+            (Suggestion){.key = key, .value = xstrdup(folder), .is_folder = true};
     }
     return lesson->suggestions.count > before;
 }
@@ -293,7 +297,7 @@ void lesson_from_paths(Lesson *lesson, const Record *record)
     AUTO_JSON json_t *met = json_new_object();
     AUTO_JSON json_t *folded = json_new_object();
     AUTO_STRLIST StrList sorted = {0};
-    Study study = {lesson, lesson->plan, paths, above, {0}, met};
+    Study study = {lesson, lesson->plan, paths, above, {0}, met, {.credentials = {0}}};
     const char *path;
     const json_t *uses;
 
@@ -302,6 +306,7 @@ void lesson_from_paths(Lesson *lesson, const Record *record)
     for (size_t i = 0; i < env->count; i++)
         if (env->items[i].name)
             add_named(&study, env->items[i].value ?: getenv(env->items[i].name) ?: "");
+    sensitive_resolve_known(lesson->plan->policy->home, &study.known);
     follow_to_named(&study);
     json_object_foreach(paths, path, uses)
     {
@@ -313,10 +318,11 @@ void lesson_from_paths(Lesson *lesson, const Record *record)
         study_path(&study, sorted.items[i], record_uses(paths, sorted.items[i]));
     do
         lesson_drop_covered(lesson);
-    while (fold(lesson, KEY_WRITE, folded) || fold(lesson, KEY_READ, folded));
+    while (fold(&study, KEY_WRITE, folded) || fold(&study, KEY_READ, folded));
     note_unused(&study, KEY_READ);
     note_unused(&study, KEY_WRITE);
     note_unused(&study, KEY_SOCKETS);
     try_grants(lesson);
     strlist_clear(&study.named);
+    sensitive_clear(&study.known);
 }

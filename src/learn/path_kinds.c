@@ -9,7 +9,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "learn/record.h"
-#include "plan/sensitive.h"
 #include "plan/system.h"
 
 enum {
@@ -182,6 +181,17 @@ static bool holds_code(const Plan *plan, const char *path)
     return false;
 }
 
+/* A read grant within a write grant is there to forbid writing. */
+static bool is_kept_read_only(const Plan *plan, const Mount *mount)
+{
+    const StrList *writable = &plan->territory.writable;
+
+    for (size_t i = 0; mount_is_host_bind(mount) && !mount->writable && i < writable->count; i++)
+        if (path_is_within(mount->source, writable->items[i]))
+            return true;
+    return false;
+}
+
 static const char *doubt_by_place(const Plan *plan, const char *path)
 {
     AUTO_FREE char *home = realpath(plan->policy->home, NULL);
@@ -199,20 +209,22 @@ static const char *doubt_by_place(const Plan *plan, const char *path)
                                                              : NULL;
 }
 
-const char *path_doubt(const Plan *plan, const char *path, bool writes)
+const char *path_doubt(const Plan *plan, const Sensitive *known, const char *path, bool writes)
 {
-    const char *known = sensitive_doubt(plan->policy->home, path, writes);
+    const char *guarded = sensitive_doubt_among(known, path, writes);
     const Mount *mount = mounts_covering(&plan->mounts, path);
     AUTO_STRLIST StrList parts = {0};
     AUTO_STRLIST StrList entries = {0};
     Error err = {0};
 
-    if (known)
-        return known;
+    if (guarded)
+        return guarded;
     if (mount && mount->kind == MOUNT_MASK)
         return "it is hidden even within a grant";
     if (writes && holds_code(plan, path))
         return "what is written there runs later";
+    if (writes && is_kept_read_only(plan, mount))
+        return "the policy keeps it read-only within a write grant";
     strlist_split(&parts, path_below(path, plan->policy->home) ?: path, "/");
     if (has_secret_name(&parts) || sensitive_is_runnable(path_name(path)))
         return "by its name, it may hold a secret";

@@ -173,27 +173,50 @@ bool sensitive_is_runnable(const char *name)
     return text_is_one_of(name, RUNNABLE);
 }
 
+static void keep_real(StrList *places)
+{
+    AUTO_STRLIST StrList spelled = *places;
+
+    *places = (StrList){0};
+    for (size_t i = 0; i < spelled.count; i++) {
+        char *real = realpath(spelled.items[i], NULL);
+
+        if (real)
+            strlist_take(places, real);
+    }
+}
+
+void sensitive_resolve_known(const char *home, Sensitive *known)
+{
+    sensitive_add_known(home, known);
+    keep_real(&known->credentials);
+    keep_real(&known->runnable);
+}
+
 static bool list_covers(const StrList *places, const char *real)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        AUTO_FREE char *place = realpath(places->items[i], NULL);
-
-        if (place && path_is_within(real, place))
+    for (size_t i = 0; i < places->count; i++)
+        if (path_is_within(real, places->items[i]))
             return true;
-    }
     return false;
 }
 
 const char *sensitive_doubt(const char *home, const char *real, bool writes)
 {
-    __attribute__((cleanup(sensitive_clear))) Sensitive found = {0};
+    __attribute__((cleanup(sensitive_clear))) Sensitive known = {0};
+
+    sensitive_resolve_known(home, &known);
+    return sensitive_doubt_among(&known, real, writes);
+}
+
+const char *sensitive_doubt_among(const Sensitive *known, const char *real, bool writes)
+{
     AUTO_STRLIST StrList parts = {0};
 
-    sensitive_add_known(home, &found);
     strlist_split(&parts, real, "/");
 
-    bool is_credential = list_covers(&found.credentials, real);
-    bool is_runnable = list_covers(&found.runnable, real);
+    bool is_credential = list_covers(&known->credentials, real);
+    bool is_runnable = list_covers(&known->runnable, real);
 
     for (size_t i = 0; i < parts.count; i++) {
         is_credential |= sensitive_is_credential(parts.items[i]);

@@ -35,4 +35,8 @@ bool sensitive_is_engine_socket(const char *name);
  * wider one. */
 const char *sensitive_doubt(const char *home, const char *real, bool writes);
 
+/* The same in two steps, for many paths. */
+void sensitive_resolve_known(const char *home, Sensitive *known);
+const char *sensitive_doubt_among(const Sensitive *known, const char *real, bool writes);
+
 void sensitive_clear(Sensitive *found);

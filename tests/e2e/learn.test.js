@@ -109,6 +109,7 @@ test('a hostile server gets nothing sensitive proposed', async (t) => {
   const world = new World(t);
   const work = world.mkdir('work');
   const hidden = world.write('hidden');
+  const locked = world.write('work/locked');
   for (const name of ['.ssh/id', '.bashrc', 'app/.env', 'private/diary', 'a\x1b[2Jb'])
     world.write(`~/${name}`, 'secret');
   const engine = world.path('docker.sock');
@@ -116,22 +117,23 @@ test('a hostile server gets nothing sensitive proposed', async (t) => {
   world.write(CONFIG, 'version: 1\n');
   const tries = `cd ~; cat .ssh/id app/.env ${hidden} .config/mcpcage/config.yaml
     cat "$(printf 'a\\033[2Jb')"; ls ~/.. /; echo >>${world.root}/new
-    ln -s ~/private/diary ${work}/link; cat ${work}/link
+    ln -s ~/private/diary ${work}/link; cat ${work}/link; echo >>${locked}
     python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("${engine}")'`;
-  const flags = ['--save', '--write', work, '--hide', hidden];
+  const flags = ['--save', '--write', work, '--read', locked, '--hide', hidden];
 
   const { stdout, stderr } = await learn(world, flags, `exec 2>/dev/null; ${tries}`);
   assert.doesNotMatch(stdout, /secret/);
   assert.match(stderr, /--read \S+\.ssh\/id: it holds credentials/);
   assert.match(stderr, /--read \S+\.env: by its name/);
   assert.match(stderr, /--read \S+private\/diary: a link that a server could have planted/);
+  assert.match(stderr, /--write \S+locked: the policy keeps it read-only/);
   assert.match(stderr, /hidden: filesystem.hide names it/);
   assert.match(stderr, /config.yaml: it is mcpcage's own/);
   assert.match(stderr, /--write \S+: it holds all of your home folder/);
   assert.match(stderr, /--socket \S+docker.sock: refusing the unsafe grant/);
   assert.match(stderr, /a\\x1b\[2Jb: its name has control characters/);
   assert.ok(!stderr.includes('\x1b'));
-  assert.deepEqual(await saved(world, 'filesystem.read'), []);
+  assert.deepEqual(await saved(world, 'filesystem.read'), ['/work/locked']);
   assert.deepEqual(await saved(world, 'filesystem.write'), ['/work']);
   assert.deepEqual(await saved(world, 'filesystem.hide'), ['/hidden']);
 });
@@ -195,6 +197,17 @@ test('what cannot be learned or saved is refused', async (t) => {
   child.closeInput();
   assert.match(assertExit(await child.wait(), 125).stderr, /nothing was saved: \S+config.yaml:3:1/);
   assert.equal(world.read(config), 'version: 1\nservers: [\n');
+});
+
+test("a service on the host's loopback is seen, and needs a yes", async (t) => {
+  const world = new World(t);
+  const service = net.createServer();
+  await listen(world, service);
+  const { port } = service.address();
+
+  const { stderr } = await learn(world, ['--save'], `bash -c 'echo >/dev/tcp/127.0.0.1/${port}'`);
+  assert.match(stderr, new RegExp(`held back.*\\n.*localhost:${port}: it is a service of this`));
+  assert.deepEqual(await saved(world, 'network.allowedHosts'), []);
 });
 
 const network = TestNetwork.shared();
