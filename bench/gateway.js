@@ -11,6 +11,7 @@ import {
   inWorld,
   median,
   parseStatus,
+  PATIENCE_MS,
   procFile,
   quantile,
   table,
@@ -28,6 +29,10 @@ async function overHttp(gateway, ...headers) {
   const socket = net.connect({ port: gateway.port, host: '127.0.0.1', noDelay: true });
   gateway.world.defer(() => socket.destroy());
   await once(socket.setEncoding('utf8'), 'connect');
+  const failIfWaiting = () => {
+    if (socket.listenerCount('data') > 0) socket.destroy(new Error('a reply was lost'));
+  };
+  socket.on('end', failIfWaiting).on('timeout', failIfWaiting).setTimeout(PATIENCE_MS);
   return async (body) => {
     socket.write(gateway.head('/mcp', ...headers, `Content-Length: ${body.length}`) + body);
     let text = '';
@@ -117,7 +122,7 @@ async function addedTime(world, session, stateless) {
 }
 
 await inWorld(async (world) => {
-  const gateway = await Gateway.start(world, { tiny: tiny() });
+  const gateway = await Gateway.start(world, { tiny: tiny() }, { flags: ['--client-timeout=1h'] });
   const many = (make) => Promise.all(Array.from({ length: SESSIONS }, () => make(gateway)));
   let sessions;
   const startMs = await timed(async () => (sessions = await many(inSession)));
@@ -156,5 +161,5 @@ await inWorld(async (world) => {
     results.sessions.sandboxes === SESSIONS &&
       results.sessions.wrong + results.stateless.wrong === 0,
   );
-  await addedTime(world, sessions[0], stateless[0]);
+  await addedTime(world, await inSession(gateway), await withoutSession(gateway));
 });
