@@ -211,7 +211,7 @@ static void note_end(Instance *instance, int status)
     if (instance->era == &STATELESS && !instance->is_established && !was_refused &&
         !report.limit[0]) {
         /* Some older servers exit on a first message that is not `initialize`, or stay silent. */
-        stateless_give_up(instance, cause);
+        discovery_give_up(instance, cause);
     } else if (report.has_failed || (!instance->is_closed && !report.was_stopped)) {
         console_say(service->gateway->console, "%s[%d]: %s", service->recipe.name,
                     (int)worker_pid(instance->worker), cause);

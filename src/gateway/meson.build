@@ -4,6 +4,7 @@ gateway = declare_dependency(
     'access.c',
     'bearer.c',
     'chatter.c',
+    'discovery.c',
     'doors.c',
     'exchange.c',
     'gateway.c',

@@ -173,3 +173,11 @@ void post_clear(Post *post)
     free(post->items);
     *post = (Post){0};
 }
+
+int reply_error_code(Span reply)
+{
+    Span error = json_span_get(reply, "error");
+    AUTO_JSON json_t *code = json_span_scalar(json_span_get(error, "code"), TOKEN_MAX);
+
+    return error.length ? (int)json_integer_value(code) ?: RPC_SERVER_FAILED : 0;
+}

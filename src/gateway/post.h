@@ -30,3 +30,6 @@ bool envelope_read(Span text, Envelope *ret);
 
 bool envelope_is_request(const Envelope *envelope);
 bool envelope_calls(const Envelope *envelope, const char *method);
+
+/* 0 for a result. */
+int reply_error_code(Span reply);

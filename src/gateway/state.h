@@ -149,8 +149,13 @@ void stateful_delete(Service *service, HttpCall *call);
 
 /* stateless.c */
 void stateless_post(Service *service, HttpCall *call, const Message *message);
-void stateless_give_up(Instance *instance, const char *cause); /* On sharing it. */
-void stateless_end_subscription(Exchange *exchange);           /* In good order, if it is one. */
+void stateless_end_subscription(Exchange *exchange); /* In good order, if it is one. */
+
+/* discovery.c */
+Instance *discovery_find_or_start(Service *service, Refusal *refusal);
+void discovery_read_answer(Instance *instance, Span reply);
+void discovery_release(Exchange *exchange); /* Sends a held request, or refuses its version. */
+void discovery_give_up(Instance *instance, const char *cause);
 
 /* routes.c */
 HttpSetup routes_setup(Gateway *gateway);

@@ -58,7 +58,7 @@ export default function (guest) {
       Array(2).fill(['bubblewrap', 'cgroup-v2']),
     );
 
-    const params = { name: 'memory', arguments: { amount: 200, seconds: 5 } };
+    const params = { name: 'heap', arguments: { amount: 200, seconds: 5 } };
     const killed = await post('hog', { method: 'tools/call', params }, hog);
     assert.match(killed, /-31004.*limits\.memory is 64M/);
     const count = 'find /sys/fs/cgroup/system.slice/mcpcage.service -name "mcpcage-hog-*" | wc -l';
