@@ -4,6 +4,7 @@ import { test } from 'node:test';
 
 import { assertRefusal, Gateway, hasSeen, META, MODERN, scripted } from './gateway/harness.js';
 import { World } from './lib/index.js';
+import { freePort } from './oauth/desktop.js';
 
 const RESULT = { id: '$ID', result: {} };
 const LOGGING = { [`${META}logLevel`]: 'info' };
@@ -183,6 +184,14 @@ test('a server of the older era is never shared, and its clients are sent to ses
   const metrics = await gateway.metrics();
   assert.equal(metrics['sandbox_starts_total{server="refuse"}'], 2);
   assert.equal(metrics['crashes_total{server="exit"}'], 0);
+});
+
+test('the fallback finds a published port free again', async (t) => {
+  const network = { mode: 'none', publish: [await freePort()] };
+  const one = scripted({ env: { ON_DISCOVER: 'refuse' }, network });
+  const gateway = await Gateway.start(new World(t), { one });
+  assertRefusal(await gateway.askStateless('one', 'server/discover'), 400, -31024);
+  await gateway.session('one');
 });
 
 test('--sessions-only shares nothing', async (t) => {
