@@ -19,6 +19,8 @@ static void observe(void *context, const Notice *notice)
     const char *limit = json_string_value(json_object_get(notice->fields, "limit")) ?: "";
 
     report->denials += notice->level == NOTICE_DENIAL;
+    if (text_equal(notice->event, "start")) /* What went before was an install, or a first try. */
+        *report = (WorkerReport){.denials = report->denials};
     if (report->cause[0] || !text_is_one_of(notice->event, endings) ||
         text_equal(limit, "timeouts.request"))
         return;
