@@ -14,12 +14,14 @@
 
 static void observe(void *context, const Notice *notice)
 {
-    static const char *const endings[] = {"refused", "failed", "limit", "timeout", "stop", NULL};
+    static const char *const endings[] = {"refused", "failed", "install-failed", "limit", "timeout",
+                                          "stop",    NULL};
     WorkerReport *report = context;
     const char *limit = json_string_value(json_object_get(notice->fields, "limit")) ?: "";
 
     report->denials += notice->level == NOTICE_DENIAL;
-    if (text_equal(notice->event, "start")) /* What went before was an install, or a first try. */
+    /* How an install's own sandbox ended is not how the server did. */
+    if (text_equal(notice->event, "start") || text_equal(notice->event, "install-failed"))
         *report = (WorkerReport){.denials = report->denials};
     if (report->cause[0] || !text_is_one_of(notice->event, endings) ||
         text_equal(limit, "timeouts.request"))
