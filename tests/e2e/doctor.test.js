@@ -8,6 +8,7 @@ import {
   BUILD,
   IS_ROOT,
   MCPCAGE,
+  needsLandlock,
   needsPrivateMounts,
   needsUnshare,
   tool,
@@ -47,7 +48,8 @@ async function doctor(world, code, { flags = [], via, ...options } = {}) {
   return { ...Object.fromEntries(report.checks.map((check) => [check.id, check])), report };
 }
 
-describe('doctor', { concurrency: 2 }, () => {
+// Where a test breaks bubblewrap, Landlock is what keeps the exit code at 0.
+describe('doctor', { concurrency: 2, skip: needsLandlock() }, () => {
   const skip = needsPrivateMounts();
 
   test('starts each back end, changes nothing, and exits with 0 despite gaps', async (t) => {

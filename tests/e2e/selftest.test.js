@@ -7,6 +7,8 @@ import {
   assertExit,
   BUILD,
   MCPCAGE,
+  needsFirejail,
+  needsLandlock,
   needsTools,
   processesMentioning,
   tool,
@@ -89,27 +91,31 @@ describe('selftest', { concurrency: 3 }, () => {
     assert.equal(report.counts.unenforced, 0);
   });
 
-  test('says that it fell back, and shows as unenforced what explain admits', async (t) => {
-    const world = new World(t);
-    const broken = 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1';
-    const env = { ...onPath(world, 'bwrap', broken), MCP_ISOLATION_FALLBACK: 'landlock' };
-    const report = await selftest(world, [], 0, { env });
+  test(
+    'says that it fell back, and shows as unenforced what explain admits',
+    { skip: needsLandlock() },
+    async (t) => {
+      const world = new World(t);
+      const broken = 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1';
+      const env = { ...onPath(world, 'bwrap', broken), MCP_ISOLATION_FALLBACK: 'landlock' };
+      const report = await selftest(world, [], 0, { env });
 
-    assert.equal(report.isolation, 'landlock');
-    assert.equal(report.passedOver[0].isolation, 'bubblewrap');
-    assert.match(report.passedOver[0].message, /uid map/);
-    report.assert([...ESSENTIAL, ...LIMITS, 'outlive-mcpcage'], 'passed');
-    report.assert(['tmp-size'], 'unenforced');
-    report.assert(['tcp-filtered'], 'skipped');
-    assert.match(report.row('tcp-filtered').detail, /such a policy is refused/);
+      assert.equal(report.isolation, 'landlock');
+      assert.equal(report.passedOver[0].isolation, 'bubblewrap');
+      assert.match(report.passedOver[0].message, /uid map/);
+      report.assert([...ESSENTIAL, ...LIMITS, 'outlive-mcpcage'], 'passed');
+      report.assert(['tmp-size'], 'unenforced');
+      report.assert(['tcp-filtered'], 'skipped');
+      assert.match(report.row('tcp-filtered').detail, /such a policy is refused/);
 
-    // A back end that is asked for by name has no fallback.
-    const named = await world.mcpcage(['selftest', '--isolation', 'bubblewrap'], { env });
-    assert.equal(assertExit(named, 1).stdout, '');
-    assert.match(named.stderr, /no sandbox to test.*uid map.*apparmor_parser/s);
-  });
+      // A back end that is asked for by name has no fallback.
+      const named = await world.mcpcage(['selftest', '--isolation', 'bubblewrap'], { env });
+      assert.equal(assertExit(named, 1).stdout, '');
+      assert.match(named.stderr, /no sandbox to test.*uid map.*apparmor_parser/s);
+    },
+  );
 
-  test('passes firejail', { skip: needsTools('firejail') }, async (t) => {
+  test('passes firejail', { skip: needsFirejail() }, async (t) => {
     const report = await selftest(new World(t), ['--isolation', 'firejail'], 0);
 
     assert.equal(report.isolation, 'firejail');
