@@ -1,4 +1,4 @@
-/* Makes, moves and removes names where a rule allows that and Landlock does not. */
+/* Makes and removes names where a rule allows that and Landlock does not, and moves all. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -82,36 +82,54 @@ long handle_unlink(const Call *call)
     return result_of(unlinkat(place.spot.fd, place.spot.leaf, (int)call->args[2]));
 }
 
+static int find_place(const Call *call, size_t index, Place *place)
+{
+    int result = name_read(call, call->args[index], call->args[index + 1], &place->name);
+
+    if (result == 0)
+        result = spot_of_place(call, &place->name, &place->spot);
+    if (result != 0)
+        return result;
+    if (!(place->spot.rule->rights & ALLOW_WRITE))
+        return -EACCES;
+    return is_pinned(call, place) ? -EBUSY : 0;
+}
+
+/* Moves and links stay within one grant, as they would within one mount. Landlock allows them
+ * between two, so neither is ever passed on: a server could give a granted file a second name in
+ * its own home, and keep it when the grant has been taken away. */
 long handle_rename(const Call *call)
 {
     AUTO_PLACE Place from = {.spot = SPOT_NONE};
     AUTO_PLACE Place to = {.spot = SPOT_NONE};
     unsigned flags = (unsigned)call->args[4];
+    int result = flags & RENAME_WHITEOUT ? -EPERM : find_place(call, 0, &from);
 
-    if (!find_writable(call, 0, &from) || !find_writable(call, 2, &to) ||
-        !(needs_us(&from) || needs_us(&to)) || (flags & RENAME_WHITEOUT))
-        return PASS_ON;
-    if (is_pinned(call, &from) || is_pinned(call, &to))
-        return -EBUSY;
+    if (result == 0)
+        result = find_place(call, 2, &to);
+    if (result != 0)
+        return result;
+    if (from.spot.rule != to.spot.rule)
+        return -EXDEV;
     return result_of(renameat2(from.spot.fd, from.spot.leaf, to.spot.fd, to.spot.leaf, flags));
 }
 
-/* A second name for a read-only file would be a way to write it. */
 long handle_link(const Call *call)
 {
     AUTO_PLACE Place from = {.spot = SPOT_NONE};
     AUTO_PLACE Place to = {.spot = SPOT_NONE};
     int asked = (int)call->args[4];
     int flags = (asked & AT_EMPTY_PATH) | (asked & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW);
+    int result = name_read(call, call->args[0], call->args[1], &from.name);
 
-    if (!find_writable(call, 2, &to) || is_pinned(call, &to) ||
-        name_read(call, call->args[0], call->args[1], &from.name) < 0 ||
-        spot_of_file(call, &from.name, flags, &from.spot) < 0)
-        return PASS_ON;
-    if (!(from.spot.rule->rights & ALLOW_WRITE))
+    if (result == 0)
+        result = spot_of_file(call, &from.name, flags, &from.spot);
+    if (result == 0)
+        result = find_place(call, 2, &to);
+    if (result != 0)
+        return result;
+    if (from.spot.rule != to.spot.rule)
         return -EXDEV;
-    if (!needs_us(&from) && !needs_us(&to))
-        return PASS_ON;
     return result_of(linkat(AT_FDCWD, handle_of(from.spot.fd).text, to.spot.fd, to.spot.leaf,
                             AT_SYMLINK_FOLLOW));
 }

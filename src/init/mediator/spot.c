@@ -61,11 +61,36 @@ static int borrow(const Call *call, int number)
     return fd < 0 && errno == ENOENT ? -EBADF : (int)result_of(fd);
 }
 
+/* Libraries name a descriptor this way where a call has no form that takes one. Gives its number
+ * and what follows that in `path`, or -1. */
+static int descriptor_named(const char *path, const char **ret_rest)
+{
+    if (!text_starts_with(path, OWN_DESCRIPTORS))
+        return -1;
+
+    const char *digits = path + strlen(OWN_DESCRIPTORS);
+    size_t length = strspn(digits, "0123456789");
+
+    *ret_rest = digits + length;
+    return length && length < 10 ? (int)strtol(digits, NULL, 10) : -1;
+}
+
 /* The links in /proc/self would lead to init's own files. */
 static int follow(const Call *call, int folder, const char *path, int flags)
 {
     const struct open_how how = {.flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
                                  .resolve = RESOLVE_NO_MAGICLINKS};
+    const char *rest = "";
+    int named = descriptor_named(path, &rest);
+
+    if (named >= 0 && !*rest && !(flags & O_NOFOLLOW))
+        return borrow(call, named);
+    if (named >= 0 && *rest == '/') {
+        folder = named;
+        rest += strspn(rest, "/");
+        path = *rest ? rest : ".";
+    }
+
     AUTO_CLOSE int start = path[0] == '/' ? AT_FDCWD : borrow(call, folder);
 
     if (path[0] != '/' && start < 0)
@@ -88,26 +113,13 @@ static int locate(int fd, Spot *spot)
     return 0;
 }
 
-/* The C library names a descriptor this way where a call has no form that takes one. */
-static int descriptor_named(const char *path)
-{
-    if (!text_starts_with(path, OWN_DESCRIPTORS))
-        return -1;
-
-    const char *digits = path + strlen(OWN_DESCRIPTORS);
-    size_t length = strspn(digits, "0123456789");
-
-    return length && length < 10 && !digits[length] ? (int)strtol(digits, NULL, 10) : -1;
-}
-
 int spot_of_file(const Call *call, const Name *name, int flags, Spot *ret)
 {
     const Access *access = &call->mediator->access;
-    bool follows = !(flags & AT_SYMLINK_NOFOLLOW);
-    int named = follows ? descriptor_named(name->text) : -1;
-    int fd = !name->text[0] && (flags & AT_EMPTY_PATH) ? borrow(call, name->folder)
-             : named >= 0                              ? borrow(call, named)
-                          : follow(call, name->folder, name->text, follows ? 0 : O_NOFOLLOW);
+    int fd =
+        !name->text[0] && (flags & AT_EMPTY_PATH)
+            ? borrow(call, name->folder)
+            : follow(call, name->folder, name->text, flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
     int result = locate(fd, ret);
 
     if (result < 0)
@@ -130,6 +142,8 @@ int spot_of_place(const Call *call, const Name *name, Spot *ret)
     char folder[PATH_MAX];
     size_t end = strlen(name->text);
 
+    if (!end)
+        return -ENOENT;
     while (end && name->text[end - 1] == '/')
         end--;
 
