@@ -4,6 +4,7 @@
  * host's paths: afterwards each mount stands at its source, and the innermost one around a path
  * says what the server may do there. Init enforces that; see init/access.h. */
 #include <inttypes.h>
+#include <mntent.h>
 #include <sys/random.h>
 
 #include "base/alloc.h"
@@ -92,14 +93,13 @@ static bool is_granted(const Planner *planner, const char *path)
     return false;
 }
 
-/* What a folder of the sandbox's own would have covered has no guards, so it must stay closed. */
-static void put_closed(Mounts *rights, const char *path)
+static void put_closed(Mounts *rights, const char *path, const char *why)
 {
     put_rights(rights, (Mount){.kind = MOUNT_MASK,
                                .role = ROLE_HIDDEN,
                                .target = (char *)path,
                                .source = (char *)path,
-                               .why = (char *)"but for its entries that are listed here",
+                               .why = (char *)why,
                                .is_folder = true});
 }
 
@@ -111,8 +111,9 @@ static void translate(const Planner *planner, const Mount *mount, Mounts *rights
 
     if (is_moved && mount->role == ROLE_GRANT && !is_workspace(mount))
         refuse_target(planner->plan, mount);
+    /* What a folder of the sandbox's own would have covered has no guards, so it stays closed. */
     if (mount_is_host_bind(holder) && is_own && (is_moved || mount->kind != MOUNT_BIND))
-        put_closed(rights, mount->target);
+        put_closed(rights, mount->target, "but for its entries that are listed here");
     if (mount->kind == MOUNT_TEXT)
         put_hosts_own(planner, rights, mount->target);
     else if (mount->role != ROLE_ANCHOR &&
@@ -131,6 +132,23 @@ static void drop_inferred(Mounts *rights)
             !mount->writable && !mount->opens_sockets && mount_is_host_bind(holder))
             mounts_remove(rights, i);
     }
+}
+
+/* A grant can hold a /dev or a /proc, as a chroot's folder does. Landlock would let the server use
+ * the terminals and disks there, which a mount of the grant would not. */
+static int close_kernel_trees(Mounts *rights, Error *err)
+{
+    static const char *const types[] = {"devpts", "devtmpfs", "proc", NULL};
+    FILE *table = setmntent("/proc/self/mounts", "re");
+
+    if (!table)
+        return error_errno(err, "cannot read /proc/self/mounts");
+    for (const struct mntent *entry = NULL; (entry = getmntent(table));)
+        if (text_is_one_of(entry->mnt_type, types) &&
+            mount_is_host_bind(mounts_holder(rights, entry->mnt_dir)))
+            put_closed(rights, entry->mnt_dir, "part of the kernel's interface");
+    endmntent(table);
+    return 0;
 }
 
 /* So that ~/.config/tool is where the tool looks for it. The store makes the links. */
@@ -282,6 +300,8 @@ static int confine_in_place(Planner *planner, Error *err)
     for (size_t i = 0; i < ARRAY_LEN(HARMLESS); i++)
         put_hosts_own(planner, &rights, HARMLESS[i]);
     drop_inferred(&rights);
+    if (close_kernel_trees(&rights, err) < 0)
+        return -1;
     link_into_home(planner, &rights);
     put_devices(plan, &rights);
     if (put_scratch(plan, &rights, err) < 0)

@@ -1,5 +1,7 @@
 /* Opens what a rule allows and Landlock does not. Everything else is Landlock's to judge. */
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
@@ -25,6 +27,14 @@ static bool may_be_single_file(const Access *access, const char *path)
     return text_starts_with(path, "/etc/");
 }
 
+/* A grant can hold a /proc, as a chroot's folder does. There, `self` would be init. */
+static bool may_be_in_proc(const Spot *spot)
+{
+    struct statfs system;
+
+    return fstatfs(spot->fd, &system) < 0 || system.f_type == PROC_SUPER_MAGIC;
+}
+
 static bool is_ours_to_open(const Name *name, const Spot *spot, int flags)
 {
     const Rule *rule = spot->rule;
@@ -32,8 +42,9 @@ static bool is_ours_to_open(const Name *name, const Spot *spot, int flags)
 
     if (needed & ~rule->rights)
         return false;
-    return name->is_redirected || (needed & ~rule->kernel) ||
-           (!rule->is_folder && needed == ALLOW_READ);
+    return (name->is_redirected || (needed & ~rule->kernel) ||
+            (!rule->is_folder && needed == ALLOW_READ)) &&
+           !may_be_in_proc(spot);
 }
 
 /* Without O_NONBLOCK, a lease on the file would keep init waiting. */
