@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "init/mediator/mediator.h"
 
 enum {
@@ -36,8 +37,8 @@ int family_begin(Family *family, const InitSettings *settings, Error *err)
 
 int family_trace(pid_t child, Error *err)
 {
-    const long options =
-        PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+    const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+                         PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
 
     if (ptrace(PTRACE_SEIZE, child, NULL, options) == 0)
         return 0;
@@ -119,6 +120,18 @@ static void keep_call_whole(pid_t thread)
 #endif
 }
 
+/* The kernel closes a process to its own user once it executes a file that it cannot read. The
+ * watchdog would not find the memory that it holds, nor the mediator its arguments. */
+static void end_if_closed(const Family *family, pid_t process)
+{
+    char link[32];
+    char first = 0;
+
+    text_format(link, sizeof link, "%d/root", process);
+    if (readlinkat(family->proc_fd, link, &first, sizeof first) < 0)
+        (void)kill(process, SIGKILL);
+}
+
 /* Each of these fails only for a tracee that has been killed meanwhile. */
 static void resume(Family *family, pid_t thread, int status)
 {
@@ -132,6 +145,8 @@ static void resume(Family *family, pid_t thread, int status)
     }
     if (!event)
         keep_call_whole(thread);
+    else if (event == PTRACE_EVENT_EXEC)
+        end_if_closed(family, thread);
     else if (event != PTRACE_EVENT_STOP)
         count_birth(family);
     (void)ptrace(PTRACE_CONT, thread, NULL, event ? 0 : signal);

@@ -31,6 +31,7 @@ enum {
     LAST_KNOWN_CALL = 462, /* mseal. Those after it change attributes in ways not mediated here. */
     SOCKET_TYPE_BITS = 0xf,
     IOPRIO_OF_PROCESS = 1,
+    SET_DELEGATION = 1040, /* F_SETDELEG, which headers lack. */
     IOCTL_TYPE_BITS = 0xff00,
     IOCTL_OF_TERMINALS = 'T' << 8, /* FIONREAD, FIONBIO and FIOCLEX too. */
     IOCTL_OF_SOCKETS = 0x8900,
@@ -91,6 +92,9 @@ static void guard_files(Steps *filter)
 #endif
     ON(filter, SYS_openat2, ELSE(FAIL(ENOSYS)));
     ON(filter, SYS_io_uring_setup, ELSE(FAIL(EPERM)));
+    /* Landlock allows a mount that is attached nowhere. In one, files go by other paths. */
+    ON(filter, SYS_open_tree, ELSE(FAIL(EPERM)));
+    ON(filter, SYS_fsopen, ELSE(FAIL(EPERM)));
     /* File systems let a file's owner change its flags through a read-only descriptor. */
     ON(filter, SYS_ioctl, ARGUMENT(1), IF_IS(FIOSETOWN, FAIL(EPERM)), IF_IS(SIOCSPGRP, FAIL(EPERM)),
        IF_IS(FICLONE, ALLOW), IF_IS(FICLONERANGE, ALLOW), IF_IS(FS_IOC_GETFLAGS, ALLOW),
@@ -100,6 +104,8 @@ static void guard_files(Steps *filter)
 
 static void guard_processes(Steps *filter, const InitSettings *settings)
 {
+    bool has_scopes = settings->landlock_abi >= LANDLOCK_ABI_SCOPES;
+
     ON(filter, SYS_clone, ARGUMENT(0), IF_HAS(CLONE_UNTRACED, FAIL(EPERM)), ELSE(ALLOW));
     ON(filter, SYS_clone3, ELSE(FAIL(ENOSYS)));
     /* Once init has died, a listener of the server's own could pass every held call on. */
@@ -112,11 +118,12 @@ static void guard_processes(Steps *filter, const InitSettings *settings)
        IF_IS(0, ALLOW), ELSE(HOLD));
     ON(filter, SYS_ioprio_set, ARGUMENT(0), IF_NOT(IOPRIO_OF_PROCESS, FAIL(EPERM)), ARGUMENT(1),
        IF_IS(0, ALLOW), ELSE(HOLD));
-    if (settings->landlock_abi >= LANDLOCK_ABI_SCOPES)
-        return;
-    ON(filter, SYS_fcntl, ARGUMENT(1), IF_IS(F_SETOWN, HOLD), IF_IS(F_SETOWN_EX, FAIL(EPERM)),
-       ELSE(ALLOW));
-    ON(filter, SYS_pidfd_send_signal, ELSE(FAIL(ENOSYS)));
+    /* Init would wait for a lease to be given up, and meanwhile neither pause nor end the tree. */
+    ON(filter, SYS_fcntl, ARGUMENT(1), IF_IS(F_SETLEASE, FAIL(EINVAL)),
+       IF_IS(SET_DELEGATION, FAIL(EINVAL)), IF_IS(F_SETOWN, has_scopes ? ALLOW : HOLD),
+       IF_IS(F_SETOWN_EX, has_scopes ? ALLOW : FAIL(EPERM)), ELSE(ALLOW));
+    if (!has_scopes)
+        ON(filter, SYS_pidfd_send_signal, ELSE(FAIL(ENOSYS)));
 }
 
 static void guard_sockets(Steps *filter, const InitSettings *settings)
