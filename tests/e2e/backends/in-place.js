@@ -12,10 +12,13 @@ import {
   fixture,
   isAlive,
   listen,
+  needsPrivateMounts,
+  needsRoot,
   NODE,
   officialServer,
   processTree,
   waitFor,
+  withPrivateMounts,
   World,
 } from '../lib/index.js';
 
@@ -89,6 +92,42 @@ test('no other name leads round a guard', async (t) => {
   assert.deepEqual(fs.readdirSync(`${work}/.git/hooks`), ['check']);
   assert.equal(world.read(`work/${hook}`), 'old');
 });
+
+test('a granted file gets no name that would outlast the grant', async (t) => {
+  const world = new World(t);
+  const file = world.write('work/a', 'text');
+
+  assert.deepEqual(succeeded(await reach(world, ['--write', 'work'], 'keep', file)), []);
+  assert.equal(fs.statSync(file).nlink, 1);
+  assertAll(await reach(world, ['--write', 'work'], 'names', world.mkdir('work/plain')));
+  assertAll(await reach(world, null, 'keep', file));
+});
+
+test('a server can neither stall init nor close a process to it', async (t) => {
+  const world = new World(t);
+
+  assert.deepEqual(succeeded(await reach(world, [], 'evade')), ['readable program']);
+  assertAll(await reach(world, null, 'evade'));
+});
+
+test(
+  'a /proc or a /dev that is mounted in a grant stays closed',
+  { skip: needsRoot() || needsPrivateMounts() },
+  async (t) => {
+    const world = new World(t);
+    const [proc, pts, plain] = ['proc', 'pts', 'plain'].map((name) => world.mkdir(`work/${name}`));
+    const via = withPrivateMounts(`mount -t proc none ${proc} && mount -t devpts none ${pts}`);
+    const command = shell(
+      `for file in ${proc}/self/mem ${pts}/ptmx ${plain}/file; do (exec 3<>$file) && echo $file; done`,
+    );
+    const opened = async (result) => assertExit(await result).stdout.split('\n').length - 1;
+
+    assert.equal(await opened(world.runBare([...via, ...command])), 3);
+    assert.equal(await opened(world.run(['--write', 'work'], command, { via })), 1);
+    // With a guard in the grant, it is init that opens, and `self` would be init.
+    assert.equal(await opened(world.run(['--write', repository(world)], command, { via })), 1);
+  },
+);
 
 test('guards and grants hold when the host replaces their files', async (t) => {
   const world = new World(t);
