@@ -46,7 +46,7 @@ typedef struct {
 
 HttpServer *http_server_new(struct event_base *loop, const HttpSetup *setup);
 void http_server_free(HttpServer *server);
-void http_server_accept(void *server, int fd);
+void http_server_accept(void *context, int fd); /* An AcceptFunction, for an HttpServer. */
 const HttpFigures *http_server_figures(const HttpServer *server);
 
 const char *http_method(const HttpCall *call);
