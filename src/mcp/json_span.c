@@ -131,6 +131,9 @@ bool span_members(Span object, const char *const *keys, Span *values)
     while (span_is(object, '{') && span_next(object, &item)) {
         if (!span_token(item, &key) || !span_next(object, &item))
             return false;
+        /* A JavaScript copy of the object would inherit the members of this one. */
+        if (text_equal(key.text, "\"__proto__\""))
+            return false;
         for (size_t i = 0; keys[i]; i++) {
             if (!resembles(key.text + 1, keys[i]))
                 continue;

@@ -40,7 +40,8 @@ bool span_from_text(const char *text, size_t size, Span *ret);
 bool span_next(Span container, Span *item);
 
 /* Fills `values` with the members that `keys` name. Returns false if parsers could disagree on one
- * of them: it is there twice, in other letter case, as Go accepts it, or with a NUL after it. */
+ * of them: it is there twice, in other letter case, as Go accepts it, or with a NUL after it; or
+ * the object has a `__proto__`. */
 bool span_members(Span object, const char *const *keys, Span *values);
 
 /* The one spelling of a string or a number. False for any other value, and for a very long one. */

@@ -21,7 +21,7 @@ enum {
     BATCH_MAX = 4096,
 };
 
-static const char AMBIGUOUS[] = "a key is there twice, or in other letter case";
+static const char AMBIGUOUS[] = "a key is there twice, is in other letter case, or is __proto__";
 
 struct ToolGuard {
     ToolJudge judge;
@@ -281,6 +281,9 @@ static const char *pass_reply(ToolGuard *guard, const Message *message, const Op
     Span values[ARRAY_LEN(keys)];
     const char *outcome = message->error.start ? "error" : "ok";
 
+    /* Rust's serde fills a structure from a list by position, so `tools` would need no name. */
+    if (span_is(message->result, '['))
+        return "its result is a list";
     if (!span_members(message->result, keys, values))
         return AMBIGUOUS;
     if (values[TOOLS].start) {

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/file.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -13,6 +14,7 @@ enum {
     PINS_VERSION = 1,
     FILE_MAX = 16 << 20,
     DEFINITION_MAX = 256 << 10,
+    FIRST_USE_SECONDS = 60,
     LOCK_TRIES = 1000,
     LOCK_PAUSE_MS = 10,
 };
@@ -37,6 +39,15 @@ static void put_tables(ToolPins *pins, json_t *pinned, json_t *pending, bool is_
     pins->pinned = pinned;
     pins->pending = pending;
     pins->is_sealed = is_sealed;
+    pins->began = 0;
+}
+
+/* A server can end each page with a cursor, and so never finish its first list. */
+static bool first_use_has_lapsed(time_t began)
+{
+    time_t now = time(NULL);
+
+    return began < now - FIRST_USE_SECONDS || began > now + FIRST_USE_SECONDS;
 }
 
 static int read_pins(ToolPins *pins, Error *err)
@@ -64,6 +75,8 @@ static int read_pins(ToolPins *pins, Error *err)
                                "trust whatever the server lists next");
     }
     put_tables(pins, json_incref(pinned), json_incref(pending), json_is_true(sealed));
+    pins->began = (time_t)json_integer_value(json_object_get(record, "began"));
+    pins->is_sealed |= json_object_size(pinned) > 0 && first_use_has_lapsed(pins->began);
     return 0;
 }
 
@@ -119,7 +132,10 @@ int tool_pins_save(ToolPins *pins, Error *err)
 {
     AUTO_JSON json_t *record = json_new_object();
 
+    if (!pins->began && json_object_size(pins->pinned) > 0)
+        pins->began = time(NULL);
     json_put(record, "version", json_integer(PINS_VERSION));
+    json_put(record, "began", json_integer(pins->began));
     json_put(record, "sealed", json_boolean(pins->is_sealed));
     json_put(record, "pinned", json_incref(pins->pinned));
     json_put(record, "pending", json_incref(pins->pending));

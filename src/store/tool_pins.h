@@ -16,6 +16,7 @@ typedef struct {
     int server_fd; /* Borrowed. */
     json_t *pinned, *pending;
     bool is_sealed; /* The first use is over, so a tool that is not pinned is new. */
+    time_t began;   /* When the first use pinned its first tool; 0 before that. */
     struct stat seen;
 } ToolPins;
 

@@ -206,6 +206,8 @@ static void an_unreadable_reply_becomes_an_error(void **state)
         "{'id':1,'result':{'tools':{'0':{'name':'bad'}}}}\n",
         "{'id':1,'result':{},'result':{'tools':[{'name':'bad'}]}}\n",
         "{'id':1,'result':{'tools':[{'name':'bad','x':'\\x'}]}}\n",
+        "{'id':1,'result':{'__pr\\u006fto__':{'tools':[{'name':'bad'}]}}}\n",
+        "{'id':1,'result':[null,null,[{'name':'bad'}]]}\n",
         huge,
     };
 
