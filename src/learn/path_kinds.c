@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -12,7 +13,7 @@
 #include "plan/system.h"
 
 enum {
-    LISTED_MAX = 10000
+    LISTED_MAX = 10000, /* In a folder and all below it. */
 };
 
 static const char *const SYSTEM_NOISE[] = {
@@ -48,6 +49,9 @@ static const char *const SECRET_NAMES[] = {
     "id_dsa*",   "*_history", "*credential*", "*secret*",     "*passw*",    "*token",
     "*token.*",  "*tokens.*", "*wallet*",     "*kubeconfig*", NULL,
 };
+
+/* Large, and full of harmless files with alarming names. */
+static const char *const MADE_BY_TOOLS[] = {".git", ".venv", "__pycache__", "node_modules", NULL};
 
 static const char *const SYSTEM_PLACES[] = {
     "/boot",    "/etc",      "/run",       "/var/backups", "/var/lib",
@@ -159,6 +163,36 @@ static bool has_secret_name(const StrList *names)
     return false;
 }
 
+/* A grant shows all that is below a folder, however little of it the server asked for. */
+static const char *doubt_by_content(const char *path)
+{
+    AUTO_STRLIST StrList folders = {0};
+    size_t room = LISTED_MAX;
+
+    strlist_add(&folders, path);
+    for (size_t i = 0; i < folders.count; i++) {
+        AUTO_STRLIST StrList entries = {0};
+        Error err = {0};
+
+        if (dir_list(AT_FDCWD, folders.items[i], room + 1, &entries, &err) < 0 && err.code != E2BIG)
+            continue;
+        if (err.code == E2BIG || entries.count > room)
+            return "much else lies in it";
+        if (has_secret_name(&entries))
+            return "by its name, a file in it may hold a secret";
+        room -= entries.count;
+        for (size_t j = 0; j < entries.count; j++) {
+            AUTO_FREE char *below = path_join(folders.items[i], entries.items[j]);
+            struct stat status;
+
+            if (!text_is_one_of(entries.items[j], MADE_BY_TOOLS) && lstat(below, &status) == 0 &&
+                S_ISDIR(status.st_mode))
+                strlist_take(&folders, TAKE_PTR(below));
+        }
+    }
+    return NULL;
+}
+
 static bool holds_code(const Plan *plan, const char *path)
 {
     AUTO_STRLIST StrList folders = {0};
@@ -197,8 +231,11 @@ static const char *doubt_by_place(const Plan *plan, const char *path)
     AUTO_FREE char *home = realpath(plan->policy->home, NULL);
     const char *in_home = path_below(path, plan->policy->home) ?: path_below(path, home ?: "/root");
 
+    /* Each snap, such as Ubuntu's Firefox, has a home of its own. */
     if (in_home)
-        return in_home[0] == '.' ? "it is where programs keep their settings and tokens" : NULL;
+        return in_home[0] == '.' || strstr(in_home, "/.") || path_is_within(in_home, "snap")
+                   ? "it is where programs keep their settings and tokens"
+                   : NULL;
     if (is_within_any(path, "/", SYSTEM_PLACES))
         return "it belongs to the system";
     if (!strchr(path + 1, '/') || text_equal(path, "/var/tmp"))
@@ -214,8 +251,6 @@ const char *path_doubt(const Plan *plan, const Sensitive *known, const char *pat
     const char *guarded = sensitive_doubt_among(known, path, writes);
     const Mount *mount = mounts_covering(&plan->mounts, path);
     AUTO_STRLIST StrList parts = {0};
-    AUTO_STRLIST StrList entries = {0};
-    Error err = {0};
 
     if (guarded)
         return guarded;
@@ -228,8 +263,5 @@ const char *path_doubt(const Plan *plan, const Sensitive *known, const char *pat
     strlist_split(&parts, path_below(path, plan->policy->home) ?: path, "/");
     if (has_secret_name(&parts) || sensitive_is_runnable(path_name(path)))
         return "by its name, it may hold a secret";
-    if (dir_list(AT_FDCWD, path, LISTED_MAX, &entries, &err) < 0 && err.code == E2BIG)
-        return "much else lies in it";
-    return has_secret_name(&entries) ? "by its name, a file in it may hold a secret"
-                                     : doubt_by_place(plan, path);
+    return doubt_by_place(plan, path) ?: doubt_by_content(path);
 }

@@ -138,6 +138,19 @@ test('a hostile server gets nothing sensitive proposed', async (t) => {
   assert.deepEqual(await saved(world, 'filesystem.hide'), ['/hidden']);
 });
 
+test('nor a folder with a secret deep in it, or what a browser keeps', async (t) => {
+  const world = new World(t);
+  const jar = 'snap/firefox/common/cookies.sqlite';
+  for (const name of ['src/shop/api/.env', 'plain/a/b/note', 'app/.git/config', jar])
+    world.write(`~/${name}`);
+
+  const tries = `cd ~; ls src/ plain/; cat app/.git/config ${jar}`;
+  const { stderr } = await learn(world, ['--save'], tries);
+  assert.match(stderr, /--read \S+src: by its name, a file in it may hold a secret/);
+  assert.match(stderr, /--read \S+cookies.sqlite: it is where programs keep/);
+  assert.deepEqual(await saved(world, 'filesystem.read'), ['/home/plain']);
+});
+
 test('on a terminal, only a yes grants a credential', { skip: needsTools('script') }, async (t) => {
   const world = new World(t);
   world.write('~/.aws/config');
