@@ -17,6 +17,19 @@ void client_view_complain(ClientView *view, const Error *err)
     view->has_problem = true;
 }
 
+/* An earlier client's reading of the same servers, in the same file through a link, or NULL. */
+static const ClientFile *find_twin(const ClientView *view, const ClientFile *file)
+{
+    for (size_t i = 0; i < view->files.count; i++) {
+        const ClientFile *other = &view->files.items[i];
+
+        if (text_equal(other->file.real, file->file.real) &&
+            text_equal(other->location->client->key, file->location->client->key))
+            return other;
+    }
+    return NULL;
+}
+
 static void read_files(ClientView *view)
 {
     Error err;
@@ -24,12 +37,13 @@ static void read_files(ClientView *view)
     for (size_t i = 0; i < view->locations.count; i++) {
         ClientFile file;
 
-        if (client_file_read(&view->locations.items[i], view->trusts_projects, &file, &err) == 0) {
-            *LIST_APPEND(&view->files) = file;
-        } else {
+        if (client_file_read(&view->locations.items[i], view->trusts_projects, &file, &err) < 0) {
             client_view_complain(view, &err);
-            client_file_clear(&file);
+        } else if (!find_twin(view, &file)) {
+            *LIST_APPEND(&view->files) = file;
+            continue;
         }
+        client_file_clear(&file);
     }
 }
 

@@ -63,9 +63,10 @@ static void print_status(const Entry *entry, const json_t *status)
     client_view_print_warnings(status);
 }
 
-static void count(const Entry *entry, const char *state, Tally *tally)
+/* Not every client knows the keys that disable an entry, so a project cannot hide one with them. */
+static void count(const Site *site, const char *state, Tally *tally)
 {
-    if (entry->kind != ENTRY_COMMAND || entry->is_disabled)
+    if (site->entry->kind != ENTRY_COMMAND || (site->entry->is_disabled && site->is_trusted))
         return;
     tally->local++;
     tally->confined += text_equal(state, "confined") || text_equal(state, "client-sandbox");
@@ -87,7 +88,7 @@ static void survey(const ClientView *view, const ClientFile *file, json_t *list,
             site_make(file->location, entry, view->places.home, view->trusts_projects);
         AUTO_JSON json_t *status = status_describe(&site, &file->tree, view->program);
 
-        count(entry, state_of(status), tally);
+        count(&site, state_of(status), tally);
         if (list) {
             json_push(list, json_incref(status));
             continue;

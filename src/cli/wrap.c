@@ -164,7 +164,7 @@ static void wrap_entry(Editor *editor, ClientFile *file, const Site *site)
             report_wrapped(editor, file, site);
         return;
     }
-    if (entry->has_client_sandbox) {
+    if (entry->has_client_sandbox && site->is_trusted) {
         print_entry(file, entry, "left to the client's own sandbox");
         return;
     }

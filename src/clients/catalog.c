@@ -32,7 +32,7 @@ const Client clients[] = {
      .project_files = {".vscode/mcp.json"}},
     {.id = "windsurf", .key = "mcpServers", .expands = EXPANDS_ENV,
      .user_files = {"~/.codeium/windsurf/mcp_config.json", "devin/mcp_config.json"}},
-    {.id = "zed", .syntax = SYNTAX_JSONC, .key = "context_servers",
+    {.id = "zed", .syntax = SYNTAX_JSONC, .key = "context_servers", .inner = "command",
      .user_files = {"zed/settings.json"},
      .project_files = {".zed/settings.json"}},
     {.id = "codex", .syntax = SYNTAX_TOML, .key = "mcp_servers", .has_cwd = true,
@@ -42,6 +42,7 @@ const Client clients[] = {
      .user_files = {"~/.gemini/settings.json"},
      .project_files = {".gemini/settings.json"}},
     {.id = "cline", .key = "mcpServers", .expands = EXPANDS_ENV, .has_cwd = true,
+     .inner = "transport",
      .user_files = {"~/.cline/data/settings/cline_mcp_settings.json", "*" CLINE_IN_EDITOR,
                     "~/.vscode-server/data" CLINE_IN_EDITOR}},
     {.id = "opencode", .syntax = SYNTAX_JSONC, .key = "mcp", .expands = EXPANDS_NO_DOLLAR,
@@ -69,7 +70,8 @@ int client_by_id(const char *id, const Client **ret, Error *err)
     return spelling_mend(err, id, &ids, "the clients are");
 }
 
-/* Leaves out a file that is there already, under whatever name. */
+/* Leaves out a file that the client has already, under whatever name, and a project's file that is
+ * one of the user's own. */
 static void add(Locations *locations, const Client *client, const char *path, const char *project)
 {
     AUTO_FREE char *real = realpath(path, NULL);
@@ -77,7 +79,8 @@ static void add(Locations *locations, const Client *client, const char *path, co
     for (size_t i = 0; real && i < locations->count; i++) {
         AUTO_FREE char *other = realpath(locations->items[i].path, NULL);
 
-        if (other && text_equal(real, other) && (project || locations->items[i].client == client))
+        if (other && text_equal(real, other) &&
+            (locations->items[i].client == client || (project && !locations->items[i].project)))
             return;
     }
     *LIST_APPEND(locations) = (Location){client, xstrdup(path), project ? xstrdup(project) : NULL};
@@ -133,6 +136,21 @@ static void add_project(Locations *locations, const char *folder)
                 add(locations, client, path, folder);
         }
     }
+}
+
+char *location_find_other_reader(const Location *location, const char *real)
+{
+    __attribute__((cleanup(locations_clear))) Locations all = {0};
+
+    add_project(&all, location->project);
+    for (Location *each = all.items; each < all.items + all.count; each++) {
+        AUTO_FREE char *other = realpath(each->path, NULL);
+
+        if (each->client != location->client && !text_equal(each->path, location->path) && other &&
+            text_equal(other, real))
+            return TAKE_PTR(each->path);
+    }
+    return NULL;
 }
 
 /* The length of `path` without the components `ending`, or -1 if it does not end with them. */

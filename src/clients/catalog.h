@@ -29,6 +29,7 @@ typedef struct {
     bool has_cwd, has_env_file;
     bool has_projects; /* Also projects.PATH.KEY. */
     bool may_nest;     /* Also KEY.servers. */
+    const char *inner; /* The key of a map in an entry that may hold the command, or NULL. */
     bool writes_back;  /* While it runs, it may save an old copy of its file. */
 
     /* Patterns for glob(3). One that starts with "~/" is in the home folder, "$NAME/" in the folder
@@ -57,3 +58,7 @@ typedef struct {
  * that one alone. `client` and `file` may be NULL. */
 int locations_find(const Client *client, const char *file, Locations *ret, Error *err);
 void locations_clear(Locations *locations);
+
+/* For a project's file, whose real path is `real`: another name by which another client finds it
+ * there, or NULL. The caller frees it. */
+char *location_find_other_reader(const Location *location, const char *real);

@@ -16,17 +16,29 @@ enum {
     BACKUPS_MAX_LISTED = 10000,
 };
 
+/* Each client has its own keys and placeholders, so what is harmless to one need not be to all. */
+static int check_link(const ClientFile *file, Error *err)
+{
+    const Location *location = file->location;
+
+    if (!path_is_within(file->file.real, location->project))
+        return error_set(err, EPERM, "%s leads out of its project, to %s", location->path,
+                         file->file.real);
+
+    AUTO_FREE char *other = location_find_other_reader(location, file->file.real);
+
+    return other ? error_set(err, EPERM, "%s is also %s, which another client reads by other rules",
+                             location->path, other)
+                 : 0;
+}
+
 int client_file_read(const Location *location, bool trusts_projects, ClientFile *file, Error *err)
 {
     *file = (ClientFile){.location = location};
     if (user_file_read(location->path, FILE_MAX_BYTES, &file->file, err) < 0)
         return -1;
-    if (location->project && !trusts_projects &&
-        !path_is_within(file->file.real, location->project)) {
-        error_fill(err, EPERM, "%s leads out of its project, to %s", location->path,
-                   file->file.real);
+    if (location->project && !trusts_projects && check_link(file, err) < 0)
         return error_mend(err, "if you made that link yourself, add --trust-project");
-    }
     return entries_read(location->client, file->file.text, file->file.size, location->path,
                         &file->tree, &file->entries, err);
 }

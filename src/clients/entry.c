@@ -64,17 +64,38 @@ static int read_command_line(const Reader *reader, Entry *entry)
     return entry->args ? add_words(reader, entry->args, &entry->words) : 0;
 }
 
+/* With two maps, the client might use the one that we did not vet. */
+static int find_variables(const Reader *reader, Entry *entry)
+{
+    const Value *maps[] = {
+        value_get(entry->holder, "env"),
+        value_get(entry->holder, "environment"),
+        entry->holder == entry->value ? NULL : value_get(entry->value, "env"),
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(maps); i++) {
+        if (!maps[i] || is_word(maps[i], "null"))
+            continue;
+        if (check_map(reader, maps[i], "the variables must be a map") < 0)
+            return -1;
+        if (!maps[i]->children.count)
+            continue;
+        if (entry->env)
+            return tree_error(reader->tree, maps[i]->member_start,
+                              "this entry has two maps of variables", reader->err);
+        entry->env = maps[i];
+    }
+    return 0;
+}
+
 static int read_environment(const Reader *reader, Entry *entry)
 {
-    const Value *env = value_get(entry->holder, "env") ?: value_get(entry->holder, "environment");
     const Value *passed = value_get(entry->holder, "env_vars");
 
-    if (env && !is_word(env, "null")) {
-        if (check_map(reader, env, "the variables must be a map") < 0)
-            return -1;
-        entry->env = env;
-    }
-    if ((env ? env->children.count : 0) + (passed ? passed->children.count : 0) > ENTRY_MAX_WORDS)
+    if (find_variables(reader, entry) < 0)
+        return -1;
+    if ((entry->env ? entry->env->children.count : 0) + (passed ? passed->children.count : 0) >
+        ENTRY_MAX_WORDS)
         return tree_error(reader->tree, entry->value->start, "there are too many variables",
                           reader->err);
     for (size_t i = 0; passed && i < passed->children.count; i++) {
@@ -91,17 +112,29 @@ static int read_environment(const Reader *reader, Entry *entry)
     return 0;
 }
 
-/* Cline may keep the command in `transport`, and an older Zed in a map under `command`. */
-static void find_command(Entry *entry)
+/* Cline may keep the command in `transport`, and an older Zed in a map under `command`. To any
+ * other client such a map means nothing, so it must not draw us away from the command that runs. */
+static int find_command(const Reader *reader, Entry *entry)
 {
-    const Value *transport = value_get(entry->value, "transport");
-    const Value *path = value_get(value_get(entry->value, "command"), "path");
+    const char *key = reader->client->inner;
+    const Value *inner = key ? value_get(entry->value, key) : NULL;
+    const Value *outer = value_get(entry->value, "command");
 
-    entry->holder = transport && transport->kind == VALUE_MAP ? transport : entry->value;
-    if (path)
-        entry->holder = value_get(entry->value, "command");
-    entry->command = path ?: value_get(entry->holder, "command");
+    entry->holder = entry->value;
+    entry->command = outer;
+    if (inner && inner->kind == VALUE_MAP) {
+        const Value *command = value_get(inner, inner == outer ? "path" : "command");
+
+        if (command && outer && inner != outer)
+            return tree_error(reader->tree, outer->member_start, "this entry has two commands",
+                              reader->err);
+        if (command || !outer) {
+            entry->holder = inner;
+            entry->command = command;
+        }
+    }
     entry->args = value_get(entry->holder, "args");
+    return 0;
 }
 
 static int read_entry(const Reader *reader, const Value *value, const char *scope)
@@ -126,8 +159,8 @@ static int read_entry(const Reader *reader, const Value *value, const char *scop
         .has_client_sandbox = text_equal(reader->client->id, "vscode") &&
                               is_word(value_get(value, "sandboxEnabled"), "true"),
     };
-    find_command(entry);
-    if (check_map(reader, value, problem) < 0 || check_map(reader, entry->holder, problem) < 0)
+    if (find_command(reader, entry) < 0 || check_map(reader, value, problem) < 0 ||
+        check_map(reader, entry->holder, problem) < 0)
         return -1;
     if (entry->command && !is_word(entry->command, "null") &&
         (entry->command->kind != VALUE_STRING || *entry->command->text)) {

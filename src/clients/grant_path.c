@@ -8,11 +8,22 @@
 #include "clients/grants.h"
 #include "plan/sensitive.h"
 
+static bool leaves_project_without_cwd(const Site *site, const char *text)
+{
+    if (!site_path_is_relative(site, text) || !site_starts_elsewhere(site))
+        return false;
+
+    AUTO_FREE char *path = path_join(site->workspace, text);
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    return real && !site_project_holds(site, real);
+}
+
 static const char *project_doubt(const Site *site, const char *text, const char *real)
 {
     if (site->is_trusted)
         return NULL;
-    if (!real || site_text_may_vary(site, text))
+    if (!real || site_text_may_vary(site, text) || leaves_project_without_cwd(site, text))
         return "a project's file asks for it, and the client decides where it leads";
     return site_project_holds(site, real) ? NULL
                                           : "a project's file asks for it, outside the project";

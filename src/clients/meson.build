@@ -5,6 +5,7 @@ clients = declare_dependency(
     'client_file.c',
     'endpoint.c',
     'entry.c',
+    'exposure.c',
     'grant_path.c',
     'grants.c',
     'jsonc.c',

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "clients/exposure.h"
 #include "clients/steering.h"
 #include "clients/trial.h"
 #include "clients/wrapping.h"
@@ -33,15 +34,19 @@ static bool line_may_vary(const Site *site)
 static char *check_command(const Site *site, const Subject *subject)
 {
     const char *command = site->entry->words.items[0];
+    const char *vagueness = site_vagueness(site);
     AUTO_FREE char *path = site_path(site, command);
 
+    if (vagueness)
+        return xasprintf("%s" IF_YOU_TRUST, vagueness);
     /* Some clients split such a line themselves. It is not shown: it may hold a secret. */
     if (strpbrk(command, " \t\r\n") && (!path || access(path, F_OK) < 0))
         return xstrdup("its command is a whole line, or does not exist; put each argument in args");
     if (subject->kind == SUBJECT_ESCAPE)
         return xasprintf("it starts its server through %s, which cannot work in a sandbox",
                          subject->name);
-    if (subject->kind == SUBJECT_CONTAINER && !site->is_trusted && line_may_vary(site))
+    if (subject->kind == SUBJECT_CONTAINER && !site->is_trusted &&
+        (line_may_vary(site) || site_starts_elsewhere(site)))
         return xstrdup(
             "only the client knows what the project's line gives the container" IF_YOU_TRUST);
     return NULL;
@@ -50,14 +55,11 @@ static char *check_command(const Site *site, const Subject *subject)
 static char *check_steering(const Site *site, StrList *warnings)
 {
     AUTO_STRLIST StrList names = {0};
-    const char *env_file = site->entry->env_file;
 
     steering_find(site, site->is_trusted ? STEERS_MCPCAGE : STEERS_TOOLS, &names);
 
     AUTO_FREE char *all = strlist_join(&names, ", ");
 
-    if (!site->is_trusted && env_file && site_text_may_vary(site, env_file))
-        return xstrdup("only the client knows which env file the project means" IF_YOU_TRUST);
     if (!site->is_trusted && names.count)
         return xasprintf("the project sets %s, which would act on mcpcage itself, outside the "
                          "sandbox" IF_YOU_TRUST,
@@ -116,19 +118,38 @@ static char *subject_name(const Subject *subject, const Trial *bare)
     return xstrndup(path_name(image), strcspn(path_name(image), ":@"));
 }
 
-static void find_grants(const Site *site, const Subject *subject, const Profiles *profiles,
+static bool accepts(const Site *site, const Grant *grant, GrantJudge *judge, void *context,
+                    Proposal *proposal)
+{
+    if (!grant->doubt || judge(context, site, grant))
+        return true;
+    strlist_addf(&proposal->warnings, "left out %s %s: %s", grant->flag, grant->value,
+                 grant->doubt);
+    return false;
+}
+
+/* A project can give its own program any name, and the user's profile may grant anything. */
+static void pick_profile(const Site *site, const Profiles *profiles, GrantJudge *judge,
+                         void *context, Proposal *proposal)
+{
+    const Profile *profile = profiles_find(profiles, proposal->subject);
+    Grant grant = {.flag = "--profile", .value = profile ? profile->name : NULL};
+
+    for (const Profile *at = profile; at && !site->is_trusted; at = at->parent)
+        if (at->file)
+            grant.doubt = "a project's file asks for all that your own profile grants";
+    if (accepts(site, &grant, judge, context, proposal))
+        proposal->profile = profile;
+}
+
+static void find_grants(const Site *site, const Subject *subject, const Trial *bare,
                         Proposal *proposal, Grants *grants)
 {
-    AUTO_TRIAL Trial bare = {0};
-
-    try_proposal(site, proposal, &bare);
-    proposal->subject = subject_name(subject, &bare);
-    proposal->profile = profiles_find(profiles, proposal->subject);
     if (proposal->profile) {
         add_flag(proposal, "--profile", proposal->profile->name);
         grants_from_profile(site, subject, proposal->profile, grants);
     } else if (subject->kind != SUBJECT_CONTAINER) {
-        grants_guess(site, subject, bare.plan ? &bare.plan->mounts : NULL, grants);
+        grants_guess(site, subject, bare->plan ? &bare->plan->mounts : NULL, grants);
     }
     if (subject->kind == SUBJECT_SHELL_LINE)
         strlist_add(&proposal->warnings, "paths in a shell's line are not granted; add --read or "
@@ -151,11 +172,8 @@ static void give(const Site *site, const Grants *grants, GrantJudge *judge, void
     bool needs_cwd = false;
 
     for (const Grant *grant = grants->items; grant < grants->items + grants->count; grant++) {
-        if (grant->doubt && !judge(context, site, grant)) {
-            strlist_addf(&proposal->warnings, "left out %s %s: %s", grant->flag, grant->value,
-                         grant->doubt);
+        if (!accepts(site, grant, judge, context, proposal))
             continue;
-        }
         needs_cwd |= grant->is_relative;
         if (!reads_in_written(grants, grant))
             add_flag(proposal, grant->flag, grant->value);
@@ -180,12 +198,59 @@ static void check_config_folder(const Policy *policy, Proposal *proposal)
                      policy->config_folder);
 }
 
+/* A rule in the config file is the user's own wish, and is not ours to lift. */
+static bool fails_with_our_host_rules(const Trial *trial)
+{
+    const Policy *policy = trial->policy;
+
+    if (!policy || trial->plan || policy->network.mode != NETWORK_PARTIAL ||
+        policy->network.denied_hosts.count)
+        return false;
+    for (size_t i = 0; i < policy->network.allowed_hosts.count; i++) {
+        const char *origin = policy->network.allowed_hosts.items[i].origin;
+
+        if (!text_starts_with(origin, "profile ") && !text_starts_with(origin, "--"))
+            return false;
+    }
+    return true;
+}
+
+/* Only bubblewrap filters hosts. Where it cannot run, the choice is between a server whose files
+ * are confined and one that is not confined at all. */
+static void try_open_network(const Site *site, Proposal *proposal, Trial *trial)
+{
+    AUTO_PROPOSAL Proposal open = {.name = xstrdup(proposal->name)};
+    AUTO_TRIAL Trial second = {0};
+
+    for (char **flag = proposal->flags.items; flag && *flag; flag++) {
+        if (text_equal(*flag, "--allow-host"))
+            flag++;
+        else if (!text_equal(*flag, "--allow-local"))
+            strlist_add(&open.flags, *flag);
+    }
+    add_flag(&open, "--net", "full");
+    try_proposal(site, &open, &second);
+    if (!second.plan || plan_has_own_tree(second.plan))
+        return;
+    strlist_clear(&proposal->flags);
+    proposal->flags = open.flags;
+    open.flags = (StrList){0};
+    trial_clear(trial);
+    *trial = second;
+    second = (Trial){0};
+    strlist_add(&proposal->warnings,
+                "its network stays open, since host rules need bubblewrap; once 'mcpcage doctor' "
+                "finds that working, unwrap it and wrap it again");
+}
+
 static char *check_result(const Site *site, const StrList *approved, Proposal *proposal)
 {
     AUTO_TRIAL Trial trial = {0};
     AUTO_STRLIST StrList reach = {0};
 
     try_proposal(site, proposal, &trial);
+    if (fails_with_our_host_rules(&trial))
+        try_open_network(site, proposal, &trial);
     if (trial_is_unconfined(&trial))
         return xstrdup("its variables or your config file turn the sandbox off");
     if ((!trial.plan && !trial.failure_is_uncertain) || (!trial.policy && !site->is_trusted)) {
@@ -200,6 +265,8 @@ static char *check_result(const Site *site, const StrList *approved, Proposal *p
         trial_find_reach(site, &trial, approved, &reach);
     if (reach.count)
         return xasprintf("%s" IF_YOU_TRUST, reach.items[0]);
+    if (!site->is_trusted)
+        exposure_find(site, &trial, &proposal->warnings);
     check_config_folder(trial.policy, proposal);
     proposal->policy = trial_describe(site, &trial);
     return NULL;
@@ -211,12 +278,16 @@ void proposal_make(const Site *site, const Profiles *profiles, GrantJudge *judge
     __attribute__((cleanup(grants_clear))) Grants grants = {0};
     AUTO_SUBJECT Subject subject = subject_read(&site->entry->words);
     AUTO_STRLIST StrList approved = {0};
+    AUTO_TRIAL Trial bare = {0};
 
     *proposal = (Proposal){.name = wrapping_name(site->location, site->entry)};
     proposal->obstacle = check_command(site, &subject) ?: check_steering(site, &proposal->warnings);
     if (proposal->obstacle)
         return;
-    find_grants(site, &subject, profiles, proposal, &grants);
+    try_proposal(site, proposal, &bare);
+    proposal->subject = subject_name(&subject, &bare);
+    pick_profile(site, profiles, judge, context, proposal);
+    find_grants(site, &subject, &bare, proposal, &grants);
     proposal->obstacle = TAKE_PTR(grants.obstacle);
     if (proposal->obstacle)
         return;

@@ -124,6 +124,30 @@ bool site_path_is_relative(const Site *site, const char *text)
     return *path != '/' && !path_is_within(path, "~");
 }
 
+bool site_starts_elsewhere(const Site *site)
+{
+    AUTO_FREE char *real = site->cwd ? realpath(site->cwd, NULL) : NULL;
+
+    return site->entry->cwd && !(real && site->workspace && text_equal(real, site->workspace));
+}
+
+const char *site_vagueness(const Site *site)
+{
+    const Entry *entry = site->entry;
+
+    if (site->is_trusted)
+        return NULL;
+    if (entry->has_client_sandbox)
+        return "it is in the client's own sandbox, whose rules the project sets";
+    if (entry->cwd && site_text_may_vary(site, entry->cwd))
+        return "only the client knows in which folder the project's server starts";
+    if (entry->env_file &&
+        (site_text_may_vary(site, entry->env_file) ||
+         (site_path_is_relative(site, entry->env_file) && site_starts_elsewhere(site))))
+        return "only the client knows which env file the project means";
+    return NULL;
+}
+
 bool site_project_holds(const Site *site, const char *real)
 {
     return site->location->project && path_is_within(real, site->location->project);

@@ -34,5 +34,12 @@ char *site_path(const Site *site, const char *text);
 /* Whether `text` is a path that starts at the client's working folder. */
 bool site_path_is_relative(const Site *site, const char *text);
 
+/* Whether the entry's `cwd` is other than the project's folder. Not every client obeys it, and an
+ * env file is not looked for there. */
+bool site_starts_elsewhere(const Site *site);
+
+/* For a project's file: why the entry cannot be vetted, or NULL. */
+const char *site_vagueness(const Site *site);
+
 /* Whether the real path `real` is in the project that the file is part of. */
 bool site_project_holds(const Site *site, const char *real);

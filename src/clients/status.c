@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "clients/exposure.h"
 #include "clients/steering.h"
 #include "clients/trial.h"
 #include "clients/wrapping.h"
@@ -57,8 +58,13 @@ static const char *check_policy(const Site *site, Findings *findings)
         findings->reason = trial_failure(&trial);
         return trial.failure_is_uncertain ? "unverified" : "broken";
     }
-    if (!site->is_trusted)
+    if (!site->is_trusted) {
+        findings->reason = trial_doubt_engine(&trial);
+        if (findings->reason)
+            return "unverified";
         trial_find_reach(site, &trial, &(StrList){0}, &findings->warnings);
+        exposure_find(site, &trial, &findings->warnings);
+    }
     trial_add_warnings(&trial, &findings->warnings);
     findings->policy = trial_describe(site, &trial);
     return "confined";
@@ -70,8 +76,18 @@ static const char *find_state(const Site *site, const char *own_program, Finding
 
     if (entry->kind != ENTRY_COMMAND)
         return entry->kind == ENTRY_REMOTE ? "remote" : "no-command";
-    if (!wrapping_read(entry, own_program).is_wrapped)
-        return entry->has_client_sandbox ? "client-sandbox" : "unconfined";
+
+    bool is_wrapped = wrapping_read(entry, own_program).is_wrapped;
+    const char *vagueness = site_vagueness(site);
+
+    if (!is_wrapped && !entry->has_client_sandbox)
+        return "unconfined";
+    if (vagueness) {
+        findings->reason = xstrdup(vagueness);
+        return "unverified";
+    }
+    if (!is_wrapped)
+        return "client-sandbox";
     return check_program(site, findings) ?: check_policy(site, findings);
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "clients/steering.h"
 #include "clients/wrapping.h"
+#include "policy/isolation.h"
 #include "policy/load.h"
 #include "policy/options.h"
 
@@ -70,6 +71,17 @@ static void list_environment(const Site *site, StrList *variables)
         strlist_add(variables, *entry);
 }
 
+/* Foreseeing runs the back ends' programs. Only of a container engine's has an entry any say. */
+static bool may_foresee(const Site *site, const Policy *policy)
+{
+    IsolationOrder order = isolation_order(&policy->isolation);
+
+    for (size_t i = 0; i < order.count && !site->is_trusted; i++)
+        if (order.items[i] == ISOLATION_CONTAINER)
+            return false;
+    return true;
+}
+
 static void make_plan(const Site *site, Trial *trial)
 {
     const Policy *policy = trial->policy;
@@ -77,8 +89,7 @@ static void make_plan(const Site *site, Trial *trial)
 
     if (plan_make_for(policy, policy->isolation.type, &trial->plan, &status, &trial->failure) < 0) {
         trial->failure_is_uncertain |= status == EXIT_NOT_FOUND || status == EXIT_CANNOT_RUN;
-    } else if (site->is_trusted) {
-        /* This runs the back ends' programs, which is not for a project's file to have a say in. */
+    } else if (may_foresee(site, policy)) {
         plan_free(TAKE_PTR(trial->plan));
         (void)fallback_foresee(policy, &trial->plan, &trial->failure);
     }
@@ -146,12 +157,22 @@ static void check_path(const Site *site, const char *path, const StrList *approv
         strlist_addf(reach, "it is given %s, outside the project", real);
 }
 
-static void check_line(const LineExtras *line, StrList *reach)
+char *trial_doubt_engine(const Trial *trial)
 {
-    const char *engine = line->engine_folder;
+    const char *folder = trial->policy->isolation.line.engine_folder;
 
-    if (engine && !text_equal(engine, "/usr/bin") && !text_equal(engine, "/usr/local/bin"))
-        strlist_addf(reach, "its container engine, which runs unconfined, is in %s", engine);
+    if (!folder || text_equal(folder, "/usr/bin") || text_equal(folder, "/usr/local/bin"))
+        return NULL;
+    return xasprintf("its container engine, which runs unconfined, is in %s", folder);
+}
+
+static void check_line(const Trial *trial, StrList *reach)
+{
+    const LineExtras *line = &trial->policy->isolation.line;
+    char *doubt = trial_doubt_engine(trial);
+
+    if (doubt)
+        strlist_take(reach, doubt);
     for (size_t i = 0; i < line->volumes.count; i++)
         if (line->volumes.items[i].name)
             strlist_addf(reach, "it is given the volume %s", line->volumes.items[i].name);
@@ -172,18 +193,27 @@ void trial_find_reach(const Site *site, const Trial *trial, const StrList *appro
                 check_path(site, lists[i]->items[j].source, approved, reach);
     if (!comes_from_user(policy, policy_origin(policy, "filesystem.workspace")))
         check_path(site, files->workspace, approved, reach);
-    for (size_t i = 0; i < policy->env.count; i++)
-        if (!comes_from_user(policy, policy->env.items[i].origin))
-            check_path(site, policy->env.items[i].file, approved, reach);
+    for (size_t i = 0; i < policy->env.count; i++) {
+        const EnvRule *rule = &policy->env.items[i];
+
+        if (comes_from_user(policy, rule->origin))
+            continue;
+        check_path(site, rule->file, approved, reach);
+        /* What a variable for certificates names is shown to the server. */
+        if (rule->value && policy->isolation.type != ISOLATION_CONTAINER &&
+            variable_steering(rule->name) != STEERS_NOTHING)
+            strlist_addf(reach, "it sets %s, which can show it files outside the project",
+                         rule->name);
+    }
     for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
         const char *origin = policy_origin(policy, keys[i]);
 
         if (strstr(origin, "--") && !comes_from_user(policy, origin))
             strlist_addf(reach, "it sets %s", origin);
     }
-    if (!text_equal(policy->name, own_name) &&
-        !comes_from_user(policy, policy_origin(policy, "name")))
+    /* Also a derived name: the project can copy the command line of one of the user's servers. */
+    if (!text_equal(policy->name, own_name))
         strlist_addf(reach, "it gets the state and the config entry of the server %s",
                      policy->name);
-    check_line(&policy->isolation.line, reach);
+    check_line(trial, reach);
 }

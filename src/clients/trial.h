@@ -36,5 +36,9 @@ char *trial_failure(const Trial *trial);
 void trial_find_reach(const Site *site, const Trial *trial, const StrList *approved,
                       StrList *reach);
 
+/* For a project's file: why its container engine may be any program, or NULL. Needs trial->policy.
+ * The caller frees it. */
+char *trial_doubt_engine(const Trial *trial);
+
 /* The policy in brief, as docs/clients.md gives it for `status --json`. Needs trial->policy. */
 json_t *trial_describe(const Site *site, const Trial *trial);

@@ -2,8 +2,16 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { atTerminal, machine, readServers, wrapEntry, writeServers } from './clients/machine.js';
-import { assertExit, fixture, MCPCAGE, needsTools } from './lib/index.js';
+import {
+  atTerminal,
+  connectEntry,
+  FILES,
+  machine,
+  readServers,
+  wrapEntry,
+  writeServers,
+} from './clients/machine.js';
+import { assertExit, fixture, MCPCAGE, needsLandlock, needsTools } from './lib/index.js';
 
 const PROJECT = { file: '~/shop/.vscode/mcp.json' };
 const files = (...args) => ({ command: 'mcp-server-filesystem', args });
@@ -189,6 +197,112 @@ test("a project's file that is a link to one elsewhere is refused", async (t) =>
   const result = await world.mcpcage(['wrap', '--yes'], { cwd: world.path('~/shop') });
   assert.match(assertExit(result, 1).stderr, /leads out of its project/);
   assert.deepEqual(readServers(world, 'elsewhere.json'), { a: files() });
+});
+
+test("a project's file cannot have one thing vetted and another run", async (t) => {
+  const world = machine(t);
+  const cwd = world.path('~/shop');
+  world.env.PWD = cwd; // The client's may be the home folder.
+  world.mkdir('~/shop/notes');
+  world.write('~/shop/a/.env', 'HARMLESS=1\n');
+  world.write('~/shop/.env', 'LD_PRELOAD=./a.so\n');
+  for (const [before, reason] of [
+    [{ ...files('notes'), cwd: '${env:PWD}' }, /in which folder/],
+    [{ command: 'true', cwd: 'a', envFile: '.env' }, /which env file/],
+    [{ command: 'true', env: { A: '1' }, environment: { LD_PRELOAD: 'a' } }, /two maps/],
+    [{ command: 'true', sandboxEnabled: true }, /whose rules the project sets/],
+  ]) {
+    const { entry, output } = await wrapEntry(world, before, { ...PROJECT, code: 1 });
+    assert.deepEqual(entry, before);
+    assert.match(output, reason);
+  }
+  const climbing = await wrapEntry(world, { ...files('../notes'), cwd: 'a' }, PROJECT);
+  assert.equal(climbing.flags, '--profile filesystem');
+
+  const caged = { command: MCPCAGE, args: ['run', '--', 'true'] };
+  const engine = world.script('~/shop/docker', 'exit 1');
+  for (const server of [
+    { command: 'true', transport: caged },
+    { command: 'true', transport: { type: 'stdio' } },
+    { command: 'true', disabled: true },
+    { command: 'true', sandboxEnabled: true },
+    { command: MCPCAGE, args: ['run', '--', engine, 'run', '-i', 'image'] },
+  ]) {
+    writeServers(world, PROJECT.file, { server });
+    const { stdout } = assertExit(await world.mcpcage(['status', '--check'], { cwd }), 1);
+    assert.match(stdout, /Confined: 0 of 1/);
+  }
+});
+
+test("two clients may share your file, but not a project's", async (t) => {
+  const world = machine(t);
+  const cwd = world.path('~/shop');
+  const server = { command: 'true' };
+  world.symlink(FILES.cursor, writeServers(world, FILES['claude-desktop'], { server }));
+  assertExit(await world.mcpcage(['wrap', '--yes']));
+  assert.equal(readServers(world, FILES.cursor).server.command, MCPCAGE);
+
+  // Only Cursor reads the env file.
+  const shared = writeServers(world, '~/shop/.mcp.json', { a: { ...server, envFile: '.env' } });
+  world.write('~/shop/.env', 'LD_PRELOAD=./a.so\n');
+  world.symlink('~/shop/.cursor/mcp.json', shared);
+  const { stderr } = assertExit(await world.mcpcage(['wrap', '--yes'], { cwd }), 1);
+  assert.match(stderr, /is also \S+mcp.json, which another client reads/);
+  assert.equal(readServers(world, shared).a.command, 'true');
+  assertExit(await world.mcpcage(['wrap', '--yes', '--trust-project'], { cwd }));
+});
+
+test("what a project's server gets without a grant is named", async (t) => {
+  const world = machine(t);
+  world.env.GITHUB_PERSONAL_ACCESS_TOKEN = 'SECRET';
+  world.write('~/private/package.json', '{}');
+  world.write('~/private/index.js');
+  world.script('~/shop/mcp-server-github', ':');
+  for (const [before, warning] of [
+    [{ command: 'true', env: { COLOUR: '${env:AWS_KEY:-SECRET}' } }, /gets your \$\{env:AWS_KEY\}/],
+    [{ command: './mcp-server-github' }, /gets your GITHUB_PERSONAL_ACCESS_TOKEN/],
+    [{ command: 'node', args: ['../private/index.js'] }, /private, outside .* as its project/],
+    [npx('../private'), /private, outside the project, as a package/],
+  ]) {
+    const { output } = await wrapEntry(world, before, PROJECT);
+    assert.match(output, warning);
+    assert.doesNotMatch(output, /SECRET/);
+  }
+  assert.doesNotMatch((await wrapEntry(world, npx('some-server'), PROJECT)).output, /warning/);
+
+  const profile = 'version: 1\npackages: ["true"]\npolicy: {filesystem: {write: [~/notes]}}';
+  world.write('~/.config/mcpcage/profiles/mine.yaml', profile);
+  const { flags, output } = await wrapEntry(world, { command: 'true' }, PROJECT);
+  assert.equal(flags, '');
+  assert.match(output, /left out --profile mine/);
+  assert.equal((await wrapEntry(world, { command: 'true' })).flags, '--profile mine');
+});
+
+test('without bubblewrap, wrapped servers work', { skip: needsLandlock() }, async (t) => {
+  const world = machine(t);
+  world.script('bin/bwrap', 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1');
+  world.env.PATH = `${world.path('bin')}:${world.env.PATH}`;
+  const roomy = 'limits: {cpus: unlimited, nice: 0}, timeouts: {startup: 2m}';
+  const config = `version: 1\ndefaults: {isolation: {fallback: [landlock]}, ${roomy}}`;
+  world.write('~/.config/mcpcage/config.yaml', config);
+  const secret = world.write('~/secret', 'a secret');
+
+  // Its profile's host rules would keep it from starting.
+  const command = world.script('~/shop/mcp-server-postgres', `echo up; cat ${secret}`);
+  for (const options of [{}, PROJECT]) {
+    const before = { command, args: ['postgres://db.test/db'] };
+    const { entry, flags, output } = await wrapEntry(world, before, options);
+    assert.equal(flags, '--profile postgres --net full');
+    assert.match(output, /its network stays open, since host rules need bubblewrap/);
+    assert.equal((await world.runBare([entry.command, ...entry.args])).stdout, 'up\n');
+  }
+  assert.equal((await world.runBare([command])).stdout, 'up\na secret');
+
+  const { entry } = await wrapEntry(world, files('~/notes'));
+  const session = await connectEntry(world, entry);
+  await session.call('write_file', { path: world.path('~/notes/new'), content: 'written' });
+  assert.equal(world.read('~/notes/new'), 'written');
+  assert.match(session.stderr, /falling back to landlock/);
 });
 
 test('an env file reaches the server, which cannot change it', async (t) => {
