@@ -14,6 +14,8 @@
 #include "supervisor/reporter.h"
 #include "supervisor/supervisor.h"
 
+#define RAN_AS_TYPED "it has run that way before, and may keep data in what it downloaded"
+
 /* The server's folder and log, which a warm start leaves to the supervisor. */
 typedef struct {
     ServerStore store;
@@ -51,19 +53,30 @@ static int install(const Request *request, Goal goal, bool has_client, Journal *
     return error_wrap(err, "cannot install %s", request->runner.specs.items[0].text);
 }
 
+static void set_default(Policy *policy, const Request *request, const char *name, const char *value)
+{
+    if (!request_variable(request, name))
+        *LIST_APPEND(&policy->env) = (EnvRule){
+            .name = xstrdup(name), .value = xstrdup(value), .origin = xstrdup("its install")};
+}
+
 static void add_variables(Policy *policy, const Request *request, const Install *installed)
 {
     const json_t *entries = json_object_get(installed->record, "env");
 
+    /* Left alone, it would save its graph in its own package. */
+    if (text_equal(record_text(installed->record, "package"),
+                   "@modelcontextprotocol/server-memory") &&
+        policy->isolation.type != ISOLATION_NONE)
+        set_default(policy, request, "MEMORY_FILE_PATH", SANDBOX_WORKSPACE "/memory.jsonl");
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const char *entry = json_string_value(json_array_get(entries, i)) ?: "";
         AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
+        AUTO_FREE char *path =
+            strchr(entry, '=') ? path_join(installed->tree, strchr(entry, '=') + 1) : NULL;
 
-        if (strchr(entry, '=') && !request_variable(request, name))
-            *LIST_APPEND(&policy->env) =
-                (EnvRule){.name = xstrdup(name),
-                          .value = path_join(installed->tree, strchr(entry, '=') + 1),
-                          .origin = xstrdup("its install")};
+        if (path)
+            set_default(policy, request, name, path);
     }
 }
 
@@ -85,17 +98,6 @@ static void point_at(Policy *policy, const Request *request, const Install *inst
     add_variables(policy, request, installed);
 }
 
-/* Whether the runner has run in this server before, and may still have the package. */
-static bool has_own_download(const Request *request, const Journal *journal)
-{
-    static const char *const places[] = {[RUNNER_NPM] = "home/.npm/_npx",
-                                         [RUNNER_PNPM] = "home/.cache/pnpm/dlx",
-                                         [RUNNER_UV] = "home/.cache/uv"};
-    AUTO_CLOSE int fd = open_no_links(journal->store.fd, places[request->runner.tool], O_PATH, 0);
-
-    return fd >= 0 && faccessat(journal->store.fd, PIN_RECORD, F_OK, 0) < 0;
-}
-
 /* What can run although the install has failed, in words; or NULL. */
 static const char *way_on(const Request *request, const Journal *journal, const Install *pinned,
                           const Error *failure)
@@ -106,8 +108,6 @@ static const char *way_on(const Request *request, const Journal *journal, const 
         return request->runner.tool == RUNNER_UV ? NULL : "running the last good install";
     if (failure->code == INSTALL_NOT_POSSIBLE)
         return "running the line as typed; --as-typed skips the try";
-    if (has_own_download(request, journal))
-        return "running the line as typed, from what it has downloaded before";
     return NULL;
 }
 
@@ -134,6 +134,59 @@ static int install_for_run(const Request *request, bool has_client, Install *rea
     return instead ? 0 : status;
 }
 
+static bool server_has(const Policy *policy, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/servers/%s", policy->store, policy->name);
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int fd = folder < 0 ? -1 : open_no_links(folder, name, O_PATH, 0);
+
+    return fd >= 0;
+}
+
+/* Some servers keep their data in their package, where an install would leave it behind. */
+static bool keeps_own_download(const Request *request)
+{
+    static const char *const places[] = {[RUNNER_NPM] = "home/.npm/_npx",
+                                         [RUNNER_PNPM] = "home/.cache/pnpm/dlx",
+                                         [RUNNER_UV] = "home/.cache/uv"};
+
+    return server_has(request->policy, places[request->runner.tool]) &&
+           !server_has(request->policy, PIN_RECORD);
+}
+
+static int look_up(const Policy *policy, Request *request, Install *pinned, int *ret_status,
+                   Error *err)
+{
+    if (request_make(policy, request, ret_status, err) < 0)
+        return -1;
+    if (request_wants_install(request) && keeps_own_download(request))
+        request->as_typed = xstrdup(RAN_AS_TYPED);
+    return request_wants_install(request) ? installer_open_pinned(request, pinned, err) : 0;
+}
+
+/* A warning where the user can end it, or counts on a pin that does not hold. */
+static void tell_why_as_typed(const Request *request)
+{
+    const Policy *policy = request->policy;
+    bool ran_so = text_equal(request->as_typed, RAN_AS_TYPED);
+    AUTO_FREE char *message = xasprintf("running the line as typed, since %s", request->as_typed);
+    AUTO_JOURNAL Journal journal = {.store = SERVER_STORE_NONE};
+    Error ignored; /* The start meets the same fault. */
+
+    if (!ran_so && !(request->sketch && server_has(policy, PIN_RECORD))) {
+        if (policy->verbose)
+            progress_say(policy->name, "%s", message);
+        return;
+    }
+    (void)journal_open(policy, &journal, &ignored);
+    notify(reporter_notifier(journal.reporter),
+           &(Notice){NOTICE_WARNING, "warning", message,
+                     ran_so ? "for a pinned, read-only install, run the same line once with "
+                              "'mcpcage install'; or add --as-typed"
+                            : "its pinned install is not used; if you mean that, add --as-typed",
+                     NULL});
+}
+
 int packages_make_ready(Policy *policy, bool has_client)
 {
     AUTO_REQUEST Request request = {0};
@@ -141,15 +194,14 @@ int packages_make_ready(Policy *policy, bool has_client)
     int status = EXIT_REFUSED;
     Error err = {0};
 
-    if (request_make(policy, &request, &status, &err) < 0 ||
-        (request_wants_install(&request) && installer_open_pinned(&request, &ready, &err) < 0)) {
+    if (look_up(policy, &request, &ready, &status, &err) < 0) {
         supervise_log_refusal(policy->store, policy->name, &err);
         error_add_context(&err, "%s", policy->name);
         error_print(&err);
         return status;
     }
-    if (request.as_typed && policy->verbose)
-        progress_say(policy->name, "running the line as typed, since %s", request.as_typed);
+    if (request.as_typed)
+        tell_why_as_typed(&request);
     if (!request_wants_install(&request))
         return 0;
     if ((!ready.id || !installer_fits_runtime(&request, &ready)) &&
@@ -181,21 +233,12 @@ static json_t *field_of(const Install *installed, const char *key)
     return json_text(installed->id ? record_text(installed->record, key) : NULL);
 }
 
-static int look_up(const Policy *policy, Request *request, Install *pinned, Error *err)
-{
-    int ignored = 0;
-
-    if (request_make(policy, request, &ignored, err) < 0)
-        return -1;
-    return request_wants_install(request) ? installer_open_pinned(request, pinned, err) : 0;
-}
-
 int packages_foresee(Policy *policy, json_t **ret, Error *err)
 {
     AUTO_REQUEST Request request = {0};
     AUTO_INSTALL Install pinned = INSTALL_NONE;
 
-    if (look_up(policy, &request, &pinned, err) < 0)
+    if (look_up(policy, &request, &pinned, &(int){0}, err) < 0)
         return -1;
     if (!request.as_typed && !request_wants_install(&request)) {
         *ret = json_null();
@@ -221,7 +264,7 @@ int packages_pinned(const Policy *policy, char **ret_name, char **ret_version, E
 {
     AUTO_REQUEST Request request = {0};
     AUTO_INSTALL Install pinned = INSTALL_NONE;
-    int found = look_up(policy, &request, &pinned, err);
+    int found = look_up(policy, &request, &pinned, &(int){0}, err);
 
     if (found > 0) {
         *ret_name = xstrdup(record_text(pinned.record, "package"));

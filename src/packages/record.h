@@ -4,8 +4,9 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* In STORE/servers/NAME: {version, request, install, package, packageVersion}. */
-#define PIN_RECORD "package.json"
+/* In STORE/servers/NAME: {version, request, install, package, packageVersion}. It is no
+ * package.json, which npm would take for the project around a workspace that stays in place. */
+#define PIN_RECORD "package-pin.json"
 
 /* A string member, or "". */
 const char *record_text(const json_t *record, const char *key);

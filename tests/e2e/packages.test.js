@@ -14,12 +14,13 @@ import {
   World,
 } from './lib/index.js';
 import { Registry } from './packages/registry.js';
-import { filesHolding, installs, jsonOf } from './packages/store.js';
+import { filesHolding, installs, jsonOf, UNHURRIED } from './packages/store.js';
 
 const NEEDS_NPM = { skip: needsTools('npm') };
 const FILESYSTEM = '@modelcontextprotocol/server-filesystem';
+const MEMORY = '@modelcontextprotocol/server-memory';
 const HELLO = ['npx', '-y', 'hello'];
-const NAMED = ['--name', 'hello'];
+const NAMED = ['--name', 'hello', ...UNHURRIED];
 
 async function prepare(t, options) {
   const world = new World(t);
@@ -28,28 +29,39 @@ async function prepare(t, options) {
   return { world, registry };
 }
 
-for (const [tool, first, again, skip] of [
-  ['npm', ['npx', '-y'], ['npm', 'exec', '--'], needsTools('npm')],
-  ['pnpm', [condaTool('pnpm'), 'dlx'], [condaTool('pnpx')], needsConda('pnpm')],
+async function readNote(session, note) {
+  assert.equal((await session.call('read_text_file', { path: note })).text, 'text');
+}
+
+// Left alone, this server saves into its own package.
+async function keepGraph(session, _, isFirst) {
+  const entities = [{ name: 'remembered', entityType: 'test', observations: [] }];
+  if (isFirst) await session.call('create_entities', { entities });
+  assert.match((await session.call('read_graph', {})).text, /remembered/);
+}
+
+for (const [tool, first, again, server, use, skip] of [
+  ['npm', ['npx', '-y'], ['npm', 'exec', '--'], FILESYSTEM, readNote, needsTools('npm')],
+  ['pnpm', [condaTool('pnpm'), 'dlx'], [condaTool('pnpx')], MEMORY, keepGraph, needsConda('pnpm')],
 ]) {
   test(`${tool} runs a real server, and again with the registry gone`, { skip }, async (t) => {
     const token = 'a-token-for-the-registry';
     const { world, registry } = await prepare(t, { token });
     const note = world.write('~/notes/today', 'text');
-    const flags = ['--name', 'files', '--net', 'none', '--read', path.dirname(note)];
-    registry.publishReal(FILESYSTEM);
+    const flags = ['--name', 'real', '--net', 'none', '--read', path.dirname(note)];
+    registry.publishReal(server);
 
     for (const runner of [first, again]) {
-      const command = [...runner, FILESYSTEM, path.dirname(note)];
-      const session = await world.connect([...flags, '--cpus', 'unlimited'], command);
-      assert.equal((await session.call('read_text_file', { path: note })).text, 'text');
+      const command = [...runner, server, path.dirname(note)];
+      const session = await world.connect([...flags, ...UNHURRIED], command);
+      await use(session, note, runner === first);
       assert.equal(/downloading .*installed /s.test(session.stderr), runner === first);
       await session.close();
       registry.close();
     }
     assert.equal(filesHolding(world, token), '');
     assert.equal(filesHolding(world, registry.url), '');
-    assert.deepEqual(fs.readdirSync(world.path('store/servers')), ['files']);
+    assert.deepEqual(fs.readdirSync(world.path('store/servers')), ['real']);
   });
 }
 
@@ -99,9 +111,9 @@ test('a version stays pinned until update, and pruning spares its users', NEEDS_
   });
 
   await t.test('a damaged or newer pin is an error, and nothing is pruned', async () => {
-    world.write('store/servers/hello/package.json', '{"version": 99}');
+    world.write('store/servers/hello/package-pin.json', '{"version": 99}');
     assert.match(assertExit(await world.run(NAMED, HELLO), 125).stderr, /newer mcpcage/);
-    world.write('store/servers/hello/package.json', '{"ver');
+    world.write('store/servers/hello/package-pin.json', '{"ver');
     assert.match(assertExit(await world.run(NAMED, HELLO), 125).stderr, /damaged\n.*update/);
     assertExit(await world.mcpcage(['store', 'prune']), 1);
     assert.equal(installs(world).length, 1);
@@ -214,13 +226,20 @@ test(
 
     assert.equal(await why([], HELLO, { cwd: project }), null); // It is not granted.
     assert.match(await why(['--read', project], HELLO, { cwd: project }), /finds it installed/);
-    assert.equal((await world.run(['--read', project], HELLO, { cwd: project })).stdout, 'local\n');
     const cwd = world.path('~/private');
     assert.match(await why(['--read', cwd], HELLO, { cwd }), /names a registry/);
     assert.match(await why([], ['npx', 'npm']), /finds it installed/);
     assert.match(await why([], ['npx', '-c', 'true']), /option -c/);
     assert.match(await why(['--as-typed'], HELLO), /install\.asTyped/);
     assert.match(await why(['--write', project], ['npx', project]), /could write its source/);
+    const open = await world.mcpcage([
+      'install',
+      '--write',
+      world.path('~/.npmrc'),
+      '--',
+      ...HELLO,
+    ]);
+    assert.match(assertExit(open, 1).stderr, /could write .*\.npmrc/);
     assert.deepEqual([registry.requests, installs(world)], [[], []]);
   },
 );
@@ -237,17 +256,29 @@ test("a server's own registry reaches no other server", NEEDS_NPM, async (t) => 
   assert.equal(assertExit(await world.run([], HELLO)).stdout, 'hello 1.0.0\n');
 });
 
-test('what the runner has downloaded still runs where no install can', NEEDS_NPM, async (t) => {
+test('a server that has run as typed goes on so, until it is installed', NEEDS_NPM, async (t) => {
   const { world, registry } = await prepare(t);
-  const flags = [...NAMED, '--cpus', 'unlimited', '--env', `npm_config_registry=${registry.url}`];
+  const main = `const fs = require('fs'), file = __dirname + '/data';
+    try { fs.appendFileSync(file, 'x'); console.log(fs.readFileSync(file, 'utf8')) }
+    catch (error) { console.log(error.code) }`;
+  const flags = [...NAMED, '--env', `npm_config_registry=${registry.url}`];
+  registry.publish('hello', { main });
   assertExit(await world.run([...flags, '--as-typed'], HELLO));
-  registry.close();
 
-  const env = { npm_config_fetch_retries: '0' };
-  const result = assertExit(await world.run([...flags, '--net', 'none'], HELLO, { env }));
-  assert.equal(result.stdout, 'hello 1.0.0\n');
-  assert.match(result.stderr, /ECONNREFUSED.*\n.*as typed, from what it has downloaded/);
+  const asked = registry.requests.length;
+  const kept = assertExit(await world.run([...flags, '--net', 'none'], HELLO));
+  assert.deepEqual([kept.stdout, registry.requests.length], ['xx\n', asked]);
+  assert.match(kept.stderr, /as typed, since it has run that way before.*\n.*mcpcage install/);
+  assert.match((await world.explain(flags, HELLO)).package.asTyped, /has run that way/);
 
-  const open = await world.mcpcage(['install', '--write', world.path('~/.npmrc'), '--', ...HELLO]);
-  assert.match(assertExit(open, 1).stderr, /could write .*\.npmrc/);
+  assertExit(await world.mcpcage(['install', ...flags, '--', ...HELLO]));
+  assert.equal(assertExit(await world.run(flags, HELLO)).stdout, 'EROFS\n');
+
+  // A project can put its own program in the place of the pinned one, but not in silence.
+  const cwd = world.mkdir('~/project');
+  world.write('~/project/package.json', '{}');
+  world.script('~/project/node_modules/.bin/hello', 'echo local');
+  const local = assertExit(await world.run([...flags, '--read', cwd], HELLO, { cwd }));
+  assert.equal(local.stdout, 'local\n');
+  assert.match(local.stderr, /finds it installed.*\n.*pinned install is not used/);
 });

@@ -9,10 +9,13 @@ import { listen, ROOT } from '../lib/index.js';
 
 const packed = new Map(); // Real packages by folder, for all of a file's tests.
 
+// Most files of a real package are never loaded, and an install's time goes by their number.
+const LEFT_OUT = ['./node_modules', '*.map', '*.ts', '*.[cm]ts', '*.md', './test', 'examples'];
+
+/** npm and pnpm take an archive that is not compressed. */
 function pack(folder) {
-  const rename = ['--transform', 's,^\\.,package,', '--exclude', './node_modules'];
-  const options = { maxBuffer: 1 << 28 };
-  return execFileSync('tar', ['-c', '-I', 'gzip -1', ...rename, '-C', folder, '.'], options);
+  const options = ['--transform=s,^\\.,package,', ...LEFT_OUT.map((each) => `--exclude=${each}`)];
+  return execFileSync('tar', ['-c', ...options, '-C', folder, '.'], { maxBuffer: 1 << 28 });
 }
 
 function locate(name, from) {
@@ -74,6 +77,17 @@ export class Registry {
     }
   }
 
+  /** Serves a git repository by git's dumb protocol. Gives its address. */
+  publishRepository(folder) {
+    const top = path.join(folder, '.git');
+    execFileSync('git', ['-C', folder, 'update-server-info']);
+    for (const name of fs.readdirSync(top, { recursive: true })) {
+      const file = path.join(top, name);
+      if (fs.statSync(file).isFile()) this.#archives.set(`repo.git/${name}`, fs.readFileSync(file));
+    }
+    return `git+${this.url}repo.git`;
+  }
+
   close() {
     this.server.close();
     this.server.closeAllConnections();
@@ -92,7 +106,7 @@ export class Registry {
   }
 
   async #serve(url, reply) {
-    const name = url.slice(1);
+    const [name] = url.slice(1).split('?');
     this.requests.push(name);
     reply.setHeader('cache-control', 'no-cache');
     if (this.#archives.has(name)) {

@@ -4,6 +4,9 @@ import fs from 'node:fs';
 
 import { assertExit } from '../lib/index.js';
 
+/** Flags that lift the limits which would only slow a test's server down. */
+export const UNHURRIED = ['--cpus', 'unlimited', '--io-read', 'unlimited', '--nice', '0'];
+
 /** The JSON that `mcpcage ARGS` prints. */
 export async function jsonOf(world, args, options) {
   return JSON.parse(assertExit(await world.mcpcage(args, options)).stdout);
