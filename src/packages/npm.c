@@ -13,6 +13,10 @@
 
 #define NEEDS_BUILD "a dependency comes from git, and must be built"
 
+enum {
+    MAX_LOCK_BYTES = 64 << 20
+};
+
 /* Despite --ignore-scripts, some versions of npm run the `prepare` script of a git dependency. In
  * a download, the package manager can therefore start no program but those that it waits for, which
  * are its own probes and the user's token helper. */
@@ -163,6 +167,37 @@ static void forbid_code(Step *step)
     step_add(step, "--ignore-scripts", NULL);
 }
 
+/* As `pnpm dlx` does. Only the source itself knows the name of a package that the line does not. */
+static void allow_named_builds(const Runner *runner, Step *step)
+{
+    for (size_t i = 0; i < runner->specs.count; i++) {
+        if (!runner->specs.items[i].name) {
+            step_add(step, "--config.dangerously-allow-all-builds=true", NULL);
+            return;
+        }
+    }
+    for (size_t i = 0; i < runner->specs.count; i++)
+        strlist_addf(&step->argv, "--allow-build=%s", runner->specs.items[i].name);
+    for (size_t i = 0; i < runner->options.count; i++)
+        if (text_starts_with(runner->options.items[i], "--allow-build="))
+            strlist_add(&step->argv, runner->options.items[i]);
+}
+
+/* pnpm copies any folder that a package names as a dependency, and a download sees the shared
+ * store and the user's keys. The line's own folders have become archives by now. */
+static int refuse_copied_folders(const Installer *installer, Error *err)
+{
+    AUTO_FREE char *text = NULL;
+
+    if (file_read(installer->install.fd, "tree/pnpm-lock.yaml", MAX_LOCK_BYTES, &text, NULL, err) <
+        0)
+        return -1;
+    if (!strstr(text, "type: directory"))
+        return 0;
+    error_fill(err, EPERM, "a package names a folder of this machine as a dependency");
+    return error_mend(err, "do not use this package until you know why");
+}
+
 /* As STEP_SOURCE, it builds what comes from git, and runs the install scripts as well. */
 static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, bool *needs_build,
                      Error *err)
@@ -188,9 +223,10 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
     else if (installer->settings.ignores_scripts)
         step_add(&step, "--ignore-scripts", NULL);
     else if (uses_pnpm(installer))
-        step_add(&step, "--config.dangerously-allow-all-builds=true", NULL);
+        allow_named_builds(&request->runner, &step);
     if (uses_pnpm(installer))
-        step_add(&step, "add", "--save-prod", NULL);
+        step_add(&step, "add", "--save-prod", "--config.lockfile=true", "--lockfile-dir", tree,
+                 "--config.git-branch-lockfile=false", NULL);
     else
         step_add(&step, "install", "--save", "--save-prod", NULL);
     for (size_t i = 0; i < inputs->specs.count; i++)
@@ -208,6 +244,8 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
     if (result == 0 && (transcript_has(&step.transcript, "TAR_ENTRY_ERROR ENOSPC") ||
                         transcript_has(&step.transcript, "TAR_ENTRY_ERROR EDQUOT")))
         return error_set(err, ENOSPC, "npm could not write every file: ENOSPC, the disk is full");
+    if (result == 0 && kind == STEP_DOWNLOAD && !*needs_build && uses_pnpm(installer))
+        return refuse_copied_folders(installer, err);
     return result;
 }
 

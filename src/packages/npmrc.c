@@ -67,8 +67,10 @@ void npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char 
         gather_secret(gatherer, value);
     if (text_equal(name, "ignore-scripts"))
         settings->ignores_scripts = text_equal(value, "true") || text_equal(value, "1");
-    if (text_equal(last, "certfile") || text_equal(last, "keyfile"))
+    if (text_equal(last, "certfile"))
         gather_file(gatherer, path);
+    if (text_equal(last, "keyfile"))
+        gather_key_file(gatherer, path);
     if (text_equal(last, "cafile") && gather_file(gatherer, path))
         strlist_add_once(&settings->public_files, path);
     if (text_is_one_of(last, public) && name[0] != '/') {

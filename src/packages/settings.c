@@ -145,16 +145,29 @@ char *gather_text(const Gatherer *gatherer, const char *path)
 
 void gather_secret(const Gatherer *gatherer, const char *secret)
 {
+    /* Also one that is known, so that the count shows which files hold any. */
     if (strlen(secret) >= MIN_SECRET)
-        strlist_add_once(&gatherer->settings->secrets, secret);
+        strlist_add(&gatherer->settings->secrets, secret);
+}
+
+static void note_private_file(const Gatherer *gatherer, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    if (real && system_covers(real))
+        strlist_add_once(&gatherer->settings->exposed_files, real);
 }
 
 void gather_note_exposure(const Gatherer *gatherer, const char *path, size_t secrets_before)
 {
-    AUTO_FREE char *real = realpath(path, NULL);
+    if (gatherer->settings->secrets.count > secrets_before)
+        note_private_file(gatherer, path);
+}
 
-    if (real && system_covers(real) && gatherer->settings->secrets.count > secrets_before)
-        strlist_add_once(&gatherer->settings->exposed_files, real);
+void gather_key_file(const Gatherer *gatherer, const char *path)
+{
+    if (gather_file(gatherer, path))
+        note_private_file(gatherer, path);
 }
 
 void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries)
@@ -204,6 +217,8 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
 
     if (kind == SETTING_NONE || (kind == SETTING_FILE && !gather_file(gatherer, value)))
         return;
+    if (text_equal(name, "SSL_CLIENT_CERT") || text_equal(name, "NETRC"))
+        gather_key_file(gatherer, value);
     strlist_addf(&settings->env, "%s=%s", name, value);
     gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
     if (of_server)

@@ -43,6 +43,9 @@ bool gather_file(const Gatherer *gatherer, const char *path);
 /* The same, and gives its text or NULL. */
 char *gather_text(const Gatherer *gatherer, const char *path);
 
+/* As gather_file, for one that no other step may read. */
+void gather_key_file(const Gatherer *gatherer, const char *path);
+
 /* Notes the addresses in `text`, and the credentials in them. */
 void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries);
 void gather_secret(const Gatherer *gatherer, const char *secret);

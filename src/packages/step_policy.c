@@ -1,5 +1,5 @@
-/* A step's policy starts from the built-in defaults. Of the server's it takes the back ends and the
- * denied hosts, and so none of its grants, variables, tokens or limits. */
+/* A step's policy starts from the built-in defaults. Of the server's it takes the back ends, the
+ * denied hosts and the hidden paths, and so none of its grants, variables, tokens or limits. */
 #include <netdb.h>
 
 #include "base/alloc.h"
@@ -145,6 +145,18 @@ static void add_search_path(const Request *request, Policy *policy)
         .name = xstrdup("PATH"), .value = strlist_join(&kept, ":"), .origin = xstrdup(ORIGIN)};
 }
 
+/* A path that the host lacks is one of the server's own tree, which no step has. */
+static void add_hidden(const Policy *server, Policy *policy)
+{
+    for (size_t i = 0; i < server->filesystem.hide.count; i++) {
+        const PathRule *rule = &server->filesystem.hide.items[i];
+
+        if (access(rule->source, F_OK) == 0)
+            *LIST_APPEND(&policy->filesystem.hide) =
+                (PathRule){.source = xstrdup(rule->source), .origin = xstrdup(rule->origin)};
+    }
+}
+
 static void add_settings(const Installer *installer, const Step *step, Policy *policy)
 {
     const Settings *settings = &installer->settings;
@@ -155,6 +167,7 @@ static void add_settings(const Installer *installer, const Step *step, Policy *p
         return;
     }
     add_paths(&policy->filesystem.hide, &settings->exposed_files);
+    add_hidden(installer->request->policy, policy);
     if (step->kind != STEP_SOURCE)
         return;
     add_variables(policy, &settings->public_env);

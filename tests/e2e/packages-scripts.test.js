@@ -7,10 +7,11 @@ import test from 'node:test';
 
 import { assertExit, condaTool, needsConda, needsTools, NODE, World } from './lib/index.js';
 import { Registry, writePackage } from './packages/registry.js';
-import { filesHolding, installs } from './packages/store.js';
+import { filesHolding, installs, UNHURRIED } from './packages/store.js';
 
 const TOKEN = 'a-token-for-the-registry';
 const NEEDS_GIT = needsTools('npm', 'git');
+const NEEDS_PNPM = needsTools('git') || needsConda('pnpm');
 const HEADERS = path.resolve(fs.realpathSync(NODE), '../../include/node');
 const NEEDS_COMPILER =
   needsTools('npm', 'make', 'g++', 'python3') ||
@@ -57,25 +58,32 @@ for (const [label, flags, runner, cache, skip] of [
       npmrc: `fs.readFileSync('${world.home}/.npmrc')`,
       token: `process.env.TEST_TOKEN.length`,
       variable: `process.env.SERVER_KEY.length`,
+      login: `fs.readFileSync('${world.write('store/servers/a/oauth/token')}')`,
+      oauth: `process.env.MCPCAGE_OAUTH_DIR.length`,
       cache: `fs.writeFileSync('${world.mkdir(`store/${cache}`)}/planted', '')`,
       neighbour: `fs.appendFileSync(require.resolve('neighbour/cli.js'), '//')`,
       link: `fs.linkSync(require.resolve('neighbour/cli.js'), 'link'); fs.appendFileSync('link', '//')`,
+      nested: `fs.appendFileSync('node_modules/inner/cli.js', '//')`,
+      swap: `fs.renameSync('node_modules', 'moved')`,
       shadow: `fs.mkdirSync('../planted')`,
       loopback: `await fetch('${registry.url}')`,
       own: `fs.writeFileSync('own', ''); fs.chmodSync('own', 0o777)`,
     };
     registry.publish('neighbour');
+    for (const version of ['1.0.0', '2.0.0']) registry.publish('inner', { version });
     const fields = {
-      dependencies: { neighbour: '1' },
+      dependencies: { neighbour: '1', inner: '1' },
       scripts: { postinstall: 'node try.js' },
       files: { 'try.js': trying(acts) },
       main: `${SHOW_ACTS}; try { require('fs').writeFileSync(__dirname + '/own', '') } catch { console.log('read-only') }`,
     };
     registry.publish('hostile', fields);
-    const env = { SERVER_KEY: 'key' };
+    const env = { SERVER_KEY: 'key', MCPCAGE_OAUTH_DIR: '/oauth' };
 
     const grants = ['--write', path.dirname(granted), '--env', 'SERVER_KEY'];
-    const result = await world.run([...flags, ...grants], [...runner, 'hostile'], { env });
+    const all = ['--name', 'a', '--oauth', ...UNHURRIED, ...flags, ...grants];
+    const packages = ['--package=hostile', '--package=inner@2']; // So its own is nested in it.
+    const result = await world.run(all, [...runner, ...packages, 'hostile'], { env });
     assert.equal(assertExit(result).stdout, 'own\nread-only\n');
     const modules = `${installs(world)[0]}/tree/node_modules`;
     assert.equal(fs.statSync(`${modules}/hostile/own`).mode & 0o7777, 0o755);
@@ -133,14 +141,16 @@ test('sources are built without credentials', { skip: NEEDS_GIT }, async (t) => 
   const acts = {
     npmrc: `fs.readFileSync('${world.home}/.npmrc')`,
     cache: `fs.writeFileSync('${world.mkdir('store/npm-cache')}/planted', '')`,
+    hidden: `fs.readFileSync('private', 'utf8').match(/text/).length`,
     own: '',
   };
   const fields = { scripts: { prepare: 'node try.js' }, files: { 'try.js': trying(acts) } };
   const folder = writePackage(world, 'source', { ...fields, main: SHOW_ACTS });
   const repository = commit(folder);
+  const flags = [...UNHURRIED, '--hide', world.write(`${folder}/private`, 'text')];
 
   for (const spec of [repository, folder]) {
-    assert.equal(assertExit(await world.run([], ['npx', '-y', spec])).stdout, 'own\n');
+    assert.equal(assertExit(await world.run(flags, ['npx', '-y', spec])).stdout, 'own\n');
   }
   if (condaTool('pnpm')) {
     const result = await world.run(
@@ -151,10 +161,14 @@ test('sources are built without credentials', { skip: NEEDS_GIT }, async (t) => 
   }
   assert.ok(!world.exists(`${folder}/acts.json`));
 
-  // As a dependency, it is not in sight of the build; but the download has not run git for it.
-  registry.publish('user', { dependencies: { source: repository } });
-  const result = await world.run([], ['npx', '-y', 'user']);
+  // As a dependency, it stops the download, which starts over without the credentials.
+  registry.publish('user', {
+    dependencies: { source: registry.publishRepository(folder) },
+    main: `require('source/cli.js')`,
+  });
+  const result = assertExit(await world.run(flags, ['npx', '-y', 'user']));
   assert.match(result.stderr, /a dependency comes from git.*building user with npm/s);
+  assert.equal(result.stdout, 'own\n');
   assert.ok(!world.exists('store/npm-cache/planted'));
 
   assertExit(await world.runBare([NODE, 'try.js'], { cwd: folder }));
@@ -175,3 +189,27 @@ test(
     assert.equal(assertExit(result).stdout, 'packed 1.0.0 x\n');
   },
 );
+
+test('pnpm gives a dependency no more than dlx would', { skip: NEEDS_PNPM }, async (t) => {
+  const world = new World(t);
+  const registry = await Registry.start(world);
+  const dlx = (name) => world.run(UNHURRIED, [condaTool('pnpm'), 'dlx', name]);
+
+  const store = path.dirname(world.write('store/pnpm-store/private'));
+  registry.publish('thief', { dependencies: { loot: `file:${store}` } });
+  assert.match(assertExit(await dlx('thief'), 125).stderr, /names a folder of this machine/);
+  assert.deepEqual(installs(world), []);
+
+  // A dependency from git moves the whole install into the second sandbox.
+  const source = writePackage(world, 'source');
+  const scripts = { postinstall: ': >ran' };
+  commit(source);
+  registry.publish('unnamed', { scripts });
+  registry.publish('named', {
+    dependencies: { source: registry.publishRepository(source), unnamed: '1' },
+    scripts,
+  });
+  assert.match(assertExit(await dlx('named')).stderr, /building named with pnpm/);
+  const ran = (name) => world.exists(`${installs(world)[0]}/tree/node_modules/${name}/ran`);
+  assert.deepEqual([ran('named'), ran('unnamed')], [true, false]);
+});
