@@ -10,6 +10,7 @@ import {
   fixture,
   isAlive,
   listen,
+  needsTools,
   NODE,
   processTree,
   ROOT,
@@ -19,10 +20,11 @@ import {
 } from './lib/index.js';
 import { addDesktop, browse, freePort } from './oauth/desktop.js';
 import { startProvider } from './oauth/provider.js';
+import { Registry } from './packages/registry.js';
+import { UNHURRIED } from './packages/store.js';
 
-const MCP_REMOTE = [NODE, path.join(ROOT, 'node_modules/mcp-remote/dist/proxy.js')];
+const NEEDS_NPM = { skip: needsTools('npm') };
 const FASTMCP = path.join(ROOT, '.cache/fastmcp');
-const UNHURRIED = ['--cpus', 'unlimited', '--io-read', 'unlimited', '--nice', '0'];
 const OAUTH = ['--oauth', '--name', 'a', ...UNHURRIED];
 const LINK = 'https://login.example.test/authorize?state=SECRET';
 
@@ -48,12 +50,16 @@ function fileHolding(folder, text) {
     .find((file) => fs.statSync(file).isFile() && fs.readFileSync(file, 'utf8').includes(text));
 }
 
-test('mcp-remote logs in once, and only that server has the token', async (t) => {
+test('mcp-remote logs in once, and only that server has the token', NEEDS_NPM, async (t) => {
   const world = new World(t);
   const opened = addDesktop(world);
   const provider = await startProvider(world);
   const flags = [...OAUTH, '--allow-host', provider.host, '--startup-timeout', '2m'];
-  const command = [...MCP_REMOTE, provider.url, `${await freePort()}`];
+  const command = ['npx', '-y', 'mcp-remote', provider.url, `${await freePort()}`];
+  const registry = await Registry.start(world);
+  registry.publishReal('mcp-remote');
+  assertExit(await world.mcpcage(['install', ...flags, '--', ...command]));
+  registry.close();
 
   const [first, page] = await Promise.all([
     world.connect(flags, command),
