@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/terminal.h"
 #include "base/text.h"
 
 enum {
@@ -115,16 +114,4 @@ void diff_lines(const char *before, const char *after, size_t context, StrList *
             strlist_addf(lines, "%c%s", steps.items[shown].mark, steps.items[shown].text);
     }
     free(steps.items);
-}
-
-void diff_print(const char *before, const char *after, size_t context, const char *indent)
-{
-    AUTO_STRLIST StrList lines = {0};
-
-    diff_lines(before, after, context, &lines);
-    for (size_t i = 0; i < lines.count; i++) {
-        if (text_ends_with(lines.items[i], "\r"))
-            *strrchr(lines.items[i], '\r') = '\0';
-        terminal_line("%s%s", indent, lines.items[i]);
-    }
 }

@@ -6,6 +6,3 @@
 /* Adds the lines of a unified diff, without file names or line ends: "@@ line N" before each hunk,
  * then lines that begin with ' ', '-' or '+'. Adds none for equal texts. They are not escaped. */
 void diff_lines(const char *before, const char *after, size_t context, StrList *lines);
-
-/* Writes those lines to standard output, escaped, each after `indent`. */
-void diff_print(const char *before, const char *after, size_t context, const char *indent);
