@@ -35,14 +35,34 @@ static void print_result(const json_t *result, bool update)
     }
 }
 
+/* `store list` shows names, but the store does not know a server's line, which may hold secrets. */
+static int load(int argc, char **argv, Policy **ret, Error *err)
+{
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *store = NULL;
+    AUTO_JSON json_t *pin = NULL;
+    Error ignored;
+
+    if (policy_load(argc, argv, ret, err) == 0)
+        return 0;
+    for (int i = 0; i < argc; i++)
+        if (text_equal(argv[i], "--"))
+            return -1;
+    if (err->code == ENOENT && policy_locate(argc, argv, &name, &store) &&
+        pin_read(store, name, &pin, &ignored) == 0 && pin)
+        return error_mend(err, "give all that 'run' gets for it: --name %s [FLAG...] -- COMMAND",
+                          name);
+    return -1;
+}
+
 static int install(int argc, char **argv, bool update)
 {
     bool as_json = arguments_take_switch(&argc, argv, "--json");
     AUTO_JSON json_t *result = NULL;
     Policy *policy = NULL;
     Error err = {0};
-    bool failed = policy_load(argc, argv, &policy, &err) < 0 ||
-                  packages_install(policy, update, &result, &err) < 0;
+    bool failed =
+        load(argc, argv, &policy, &err) < 0 || packages_install(policy, update, &result, &err) < 0;
 
     policy_free(policy);
     if (failed) {

@@ -83,6 +83,10 @@ test('a version stays pinned until update, and pruning spares its users', NEEDS_
   const update = assertExit(await world.mcpcage(['update', ...NAMED, '--', ...HELLO]));
   assert.match(update.stdout, /^hello: hello 1\.0\.0 -> 2\.0\.0\n/);
   assert.equal(await version(), '2.0.0');
+  assert.match(
+    assertExit(await world.mcpcage(['update', 'hello']), 1).stderr,
+    /all that 'run' gets/,
+  );
   assert.equal((await world.explain(NAMED, HELLO)).package.version, '2.0.0');
 
   const list = await jsonOf(world, ['store', 'list', '--json']);
