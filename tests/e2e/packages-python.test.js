@@ -6,7 +6,7 @@ import test from 'node:test';
 
 import { assertExit, CONDA, needsConda, World } from './lib/index.js';
 import { buildWheel, repackWheels, serveIndex } from './lib/wheels.js';
-import { filesHolding, installs } from './packages/store.js';
+import { filesHolding, installs, UNHURRIED } from './packages/store.js';
 
 const NEEDS_UV = { skip: needsConda('uv', 'python', 'mcp-server-fetch') };
 const PASSWORD = 'a-password-for-the-index';
@@ -44,7 +44,7 @@ test('uvx runs a real server, and again with the index gone', NEEDS_UV, async (t
   world.write('~/.config/uv/uv.toml', `[[index]]\n${entry}\n`);
 
   for (const runner of [['uvx'], ['uv', 'tool', 'run']]) {
-    const flags = ['--name', 'fetch', '--net', 'none', '--cpus', 'unlimited'];
+    const flags = ['--name', 'fetch', '--net', 'none', ...UNHURRIED];
     const session = await world.connect(flags, [...runner, 'mcp-server-fetch']);
     assert.equal((await session.client.listTools()).tools[0].name, 'fetch');
     assert.ok(!session.stderr.includes(PASSWORD));

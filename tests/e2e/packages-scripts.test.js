@@ -5,7 +5,16 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 
-import { assertExit, condaTool, needsConda, needsTools, NODE, World } from './lib/index.js';
+import { needsLandlock } from './lib/backends.js';
+import {
+  assertExit,
+  condaTool,
+  fixture,
+  needsConda,
+  needsTools,
+  NODE,
+  World,
+} from './lib/index.js';
 import { Registry, writePackage } from './packages/registry.js';
 import { filesHolding, installs, UNHURRIED } from './packages/store.js';
 
@@ -36,20 +45,20 @@ function commit(folder) {
   return `git+file://${folder}`;
 }
 
-for (const [label, flags, runner, cache, skip] of [
+for (const [label, flags, runner, cache, skip, wall] of [
   ['npm', [], ['npx', '-y'], 'npm-cache', needsTools('npm')],
   ['pnpm', [], [condaTool('pnpm'), 'dlx'], 'pnpm-store', needsConda('pnpm')],
   [
-    'npm under Landlock',
-    ['--isolation', 'landlock', '--net', 'none'],
+    'npm, fallen back to Landlock',
+    ['--fallback', 'landlock', '--net', 'none'],
     ['npx', '-y'],
     'npm-cache',
-    needsTools('npm'),
+    needsTools('npm') || needsLandlock(),
+    'no_namespaces',
   ],
 ]) {
   test(`${label}: an install script reaches no key, cache or neighbour`, { skip }, async (t) => {
     const world = new World(t);
-    if ((await world.run(flags, ['true'])).code !== 0) return t.skip('needs this back end');
     const registry = await Registry.start(world, { token: TOKEN });
     const [key, granted] = [world.write('~/.ssh/id', 'key'), world.write('~/notes/a', 'text')];
     const acts = {
@@ -57,6 +66,9 @@ for (const [label, flags, runner, cache, skip] of [
       grant: `fs.readFileSync('${granted}')`,
       npmrc: `fs.readFileSync('${world.home}/.npmrc')`,
       token: `process.env.TEST_TOKEN.length`,
+      environ: `fs.readdirSync('/proc').find((pid) => {
+        try { return fs.readFileSync('/proc/' + pid + '/environ').includes('TEST_TOKEN=') } catch {}
+      }).length`,
       variable: `process.env.SERVER_KEY.length`,
       login: `fs.readFileSync('${world.write('store/servers/a/oauth/token')}')`,
       oauth: `process.env.MCPCAGE_OAUTH_DIR.length`,
@@ -83,8 +95,12 @@ for (const [label, flags, runner, cache, skip] of [
     const grants = ['--write', path.dirname(granted), '--env', 'SERVER_KEY'];
     const all = ['--name', 'a', '--oauth', ...UNHURRIED, ...flags, ...grants];
     const packages = ['--package=hostile', '--package=inner@2']; // So its own is nested in it.
-    const result = await world.run(all, [...runner, ...packages, 'hostile'], { env });
+    const result = await world.run(all, [...runner, ...packages, 'hostile'], {
+      env,
+      via: wall && [fixture(wall)],
+    });
     assert.equal(assertExit(result).stdout, 'own\nread-only\n');
+    if (wall) assert.match(result.stderr, /for the install: falling back to landlock/);
     const modules = `${installs(world)[0]}/tree/node_modules`;
     assert.equal(fs.statSync(`${modules}/hostile/own`).mode & 0o7777, 0o755);
     assert.equal(fs.statSync(`${modules}/neighbour/cli.js`).nlink, 1);
@@ -94,7 +110,7 @@ for (const [label, flags, runner, cache, skip] of [
     fs.cpSync(modules, world.path('copy/node_modules'), { recursive: true });
     const cwd = world.path('copy/node_modules/hostile');
     assertExit(await world.runBare([NODE, 'try.js'], { cwd, env }));
-    return assert.deepEqual(JSON.parse(world.read(`${cwd}/acts.json`)), Object.keys(acts));
+    assert.deepEqual(JSON.parse(world.read(`${cwd}/acts.json`)), Object.keys(acts));
   });
 }
 
