@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -48,12 +49,14 @@ static char *real_place(int root, const char *path)
     return xstrdup(fd >= 0 && readlink(link, real, sizeof real - 1) > 0 ? real : path);
 }
 
+/* An engine masks a file with /dev/null, which takes writes to no effect. */
 static bool is_writable(int root, const char *path)
 {
     AUTO_CLOSE int fd = open_in_root(root, path, O_PATH);
     struct statvfs status;
+    struct stat file;
 
-    return fd >= 0 && fstatvfs(fd, &status) == 0 && !(status.f_flag & ST_RDONLY);
+    return fd >= 0 && fstat(fd, &file) == 0 && file.st_rdev != makedev(1, 3) && fstatvfs(fd, &status) == 0 && !(status.f_flag & ST_RDONLY);
 }
 
 /* One of the plan's, or one of the host's that came along below a bind. */

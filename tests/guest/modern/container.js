@@ -26,14 +26,15 @@ async function assertFiltersHosts(shell) {
 }
 
 /** `shell` serves on port 8080. A second server looks for it by its address. */
-async function assertOutOfANeighboursReach(engine, shell) {
+async function assertOutOfANeighboursReach(t, engine, shell) {
   const address = await shell.ask("ip -4 -o addr show eth0 | grep -o '[0-9.]*/' | tr -d /");
-  const get = (host) => `wget -T 3 -qO- http://${host}/file`;
   assert.equal(await engine.guest.asRoot(`curl -sS ${address}:8080/file`), 'shipped\n');
-  const script = `${get(`${SERVICE.address}:${SERVICE.port}`)}; probe connect ${address} 8080 &
-    sleep 4; exit 0`;
-  const result = assertExit(await engine.run([], [IMAGE, 'sh', '-c', script]));
-  assert.match(result.stdout, /^shipped\n(E\w+\n)?$/);
+  const neighbour = await startShell(t, engine, ['--name', 'neighbour'], []);
+  assert.equal(await neighbour.probe('connect', SERVICE.address, SERVICE.port), 'ok');
+  // The firewall drops the packets, so there is no answer to wait for.
+  const attempt = await neighbour.ask(`timeout 4 probe connect ${address} 8080; echo $?`);
+  assert.match(attempt, /^(Terminated\n)?143$|^E[A-Z]+\n/);
+  assertExit(await neighbour.exit(0));
 }
 
 function onDocker(guest) {
@@ -49,7 +50,7 @@ function onDocker(guest) {
   describe('an ordinary user', () => {
     const { shell, replaceGuardedFile } = confinesAServer(engine, SERVICE);
 
-    test('another server cannot reach it', () => assertOutOfANeighboursReach(engine, shell));
+    test('another server cannot reach it', (t) => assertOutOfANeighboursReach(t, engine, shell));
 
     test('a guard that falls ends the server, and nothing is left', async () => {
       await replaceGuardedFile();
@@ -163,7 +164,7 @@ function onPodmanAsRoot(guest) {
     await engine.importImage();
     const shell = await startShell(t, engine, [], []);
     assert.equal(await shell.ask('id -u; httpd -p 8080 -h /app'), '65532');
-    await assertOutOfANeighboursReach(engine, shell);
+    await assertOutOfANeighboursReach(t, engine, shell);
     assertExit(await shell.exit(0));
     await engine.assertNothingIsLeft();
   });
