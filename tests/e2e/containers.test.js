@@ -67,7 +67,8 @@ test("a README's line runs hardened, and its secrets pass the engine by", async 
   const [args] = harbour.calls('run');
   const [network] = harbour.calls('create');
   const wanted = ['--read-only', '--cap-drop=ALL', '--security-opt=no-new-privileges'];
-  for (const word of [...wanted, '--memory=536870912', '--cpus=0.500']) assert.ok(args.includes(word), word);
+  for (const word of [...wanted, '--memory=536870912', '--cpus=0.500'])
+    assert.ok(args.includes(word), word);
   assert.ok(args.includes(`--network=${network.at(-1)}`));
   assert.deepEqual(harbour.calls().at(-1), ['network', 'rm', network.at(-1)]);
   assert.doesNotMatch(JSON.stringify([harbour.calls(), harbour.log()]), /hush/);
@@ -114,7 +115,10 @@ test("an image whose links lead init's mount astray is refused", async (t) => {
 test("the engine's filter is widened as far as a profile is", async (t) => {
   const harbour = new Harbour(t);
   const syscalls = [{ names: ['mount'], action: 'SCMP_ACT_ERRNO' }];
-  const profile = harbour.write('p.json', JSON.stringify({ defaultAction: 'SCMP_ACT_ALLOW', syscalls }));
+  const profile = harbour.write(
+    'p.json',
+    JSON.stringify({ defaultAction: 'SCMP_ACT_ALLOW', syscalls }),
+  );
   assertExit(await harbour.runLine([`--security-opt=seccomp=${profile}`, 'x']));
   const given = JSON.parse(harbour.read('engine/seccomp.json'));
   const actionOf = (call) => given.syscalls.find(({ names }) => names.includes(call)).action;
@@ -159,11 +163,17 @@ test('what a killed run left is removed, by its warden or by the next start', as
 
 test('a missing engine, a stopped daemon and an unknown image name the mend', async (t) => {
   const cases = [
-    [{ info: { ServerErrors: ['Cannot connect'] } }, /not answer: Cannot connect\n.*start its daemon/],
+    [
+      { info: { ServerErrors: ['Cannot connect'] } },
+      /not answer: Cannot connect\n.*start its daemon/,
+    ],
     [{ failures: { info: 'permission denied' } }, /permission denied\n.*group docker/],
     [{ info: { KernelVersion: '1.0-linuxkit' } }, /another machine.*\n.*on this host/],
     [{ pullMs: 1, failures: { pull: 'not found' } }, /cannot pull the image x: not found\n.*login/],
-    [{ failures: { network: 'no \x1b[31maddress pool' } }, /no \\x1b\[31maddress pool\n.*--net none/],
+    [
+      { failures: { network: 'no \x1b[31maddress pool' } },
+      /no \\x1b\[31maddress pool\n.*--net none/,
+    ],
     [{ image: {} }, /neither ENTRYPOINT nor CMD/],
     [{ image: { Cmd: ['a'], Volumes: { '/proc/1': {} } } }, /VOLUME \/proc\/1/],
   ];
@@ -189,7 +199,10 @@ test("--privileged, host namespaces and the engine's socket are unsafe grants", 
     ...namespaces.map((name) => `--${name}=host`),
   ]) {
     assert.match(await harbour.refusal([option, 'x']), /unsafe grant[^]*--allow-unsafe/, option);
-    const { sandbox, warnings } = await harbour.explain(['--allow-unsafe'], harbour.line(option, 'x'));
+    const { sandbox, warnings } = await harbour.explain(
+      ['--allow-unsafe'],
+      harbour.line(option, 'x'),
+    );
     assert.equal(sandbox.isolation, 'container');
     assert.match(warnings.join(), /unsafe grant/);
   }

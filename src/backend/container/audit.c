@@ -56,7 +56,8 @@ static bool is_writable(int root, const char *path)
     struct statvfs status;
     struct stat file;
 
-    return fd >= 0 && fstat(fd, &file) == 0 && file.st_rdev != makedev(1, 3) && fstatvfs(fd, &status) == 0 && !(status.f_flag & ST_RDONLY);
+    return fd >= 0 && fstat(fd, &file) == 0 && file.st_rdev != makedev(1, 3) &&
+           fstatvfs(fd, &status) == 0 && !(status.f_flag & ST_RDONLY);
 }
 
 /* One of the plan's, or one of the host's that came along below a bind. */

@@ -86,7 +86,10 @@ function onRootlessPodman(guest) {
   const engine = new Engine(guest, 'user', 'podman');
   const withSettings = async (text) => {
     await guest.as('user', 'cat >~/containers.conf', text);
-    return new Engine(guest, 'user', 'podman', ['env', 'CONTAINERS_CONF=/home/user/containers.conf']);
+    return new Engine(guest, 'user', 'podman', [
+      'env',
+      'CONTAINERS_CONF=/home/user/containers.conf',
+    ]);
   };
 
   before(() => engine.importImage());
@@ -124,7 +127,10 @@ function onRootlessPodman(guest) {
 
   test('without a cgroup, the watchdog takes over and says so', async () => {
     const bare = await withSettings('[engine]\ncgroup_manager = "cgroupfs"\n');
-    const result = await bare.run(['--net', 'none'], ['-m', '48m', IMAGE, 'hog', 'heap', '96', '60']);
+    const result = await bare.run(
+      ['--net', 'none'],
+      ['-m', '48m', IMAGE, 'hog', 'heap', '96', '60'],
+    );
     assert.match(assertExit(result, 137).stderr, /watchdog takes over[^]*limits\.memory is 48M/);
   });
 
@@ -149,7 +155,10 @@ function onRootlessDocker(guest) {
 
   test('the server is the caller on the host, and has its hosts filtered', async (t) => {
     const shell = await startShell(t, engine, ONE_HOST, ['-v', '/home/user/shelf:/s']);
-    assert.match(await shell.ask('touch /s/rootless; grep CapBnd /proc/self/status'), /^CapBnd:\t0+$/);
+    assert.match(
+      await shell.ask('touch /s/rootless; grep CapBnd /proc/self/status'),
+      /^CapBnd:\t0+$/,
+    );
     assert.equal(await engine.script('stat -c %U ~/shelf/rootless'), 'user\n');
     assert.equal(await shell.probe('write', '/app/new', 'x'), 'EROFS');
     await assertFiltersHosts(shell);

@@ -40,7 +40,10 @@ export function confinesAServer(engine, service) {
   });
 
   test("the image's ENTRYPOINT, CMD, ENV and WORKDIR apply", async () => {
-    assert.equal(await shell.ask('echo $ENTERED $FROM_IMAGE $PWD $(cat file)'), 'yes yes /app shipped');
+    assert.equal(
+      await shell.ask('echo $ENTERED $FROM_IMAGE $PWD $(cat file)'),
+      'yes yes /app shipped',
+    );
   });
 
   test('the server is the caller, with no capabilities and our filter', async () => {
@@ -88,11 +91,17 @@ export function confinesAServer(engine, service) {
       assert.match(await shell.probe('fill', `${folder}/big`, '1'), /^ok/);
       assert.equal(await shell.probe('fill', `${folder}/big`, '5'), 'ENOSPC');
     }
-    assert.equal(await shell.ask('rm /tmp/big; cp /bin/probe /tmp; /tmp/probe list /app'), 'ok file');
+    assert.equal(
+      await shell.ask('rm /tmp/big; cp /bin/probe /tmp; /tmp/probe list /app'),
+      'ok file',
+    );
   });
 
   test('secrets reach the server, and neither the engine nor the process list', async () => {
-    assert.equal(await shell.ask('echo $PASSED $GIVEN ${UNNAMED-unset}'), `${SECRET} ${SECRET} unset`);
+    assert.equal(
+      await shell.ask('echo $PASSED $GIVEN ${UNNAMED-unset}'),
+      `${SECRET} ${SECRET} unset`,
+    );
     const seen = await engine.script(
       `${engine.name} inspect $(${engine.name} ps -q); ps -eww -o args`,
     );

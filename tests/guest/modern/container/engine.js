@@ -88,7 +88,8 @@ export class Shell {
   async ask(script) {
     const lines = [];
     this.child.write(`{ ${script}\n} 2>&1 </dev/null; echo; echo END\n`);
-    for (let line; (line = await this.child.readLine(GUEST_PATIENCE_MS)) !== 'END';) lines.push(line);
+    for (let line; (line = await this.child.readLine(GUEST_PATIENCE_MS)) !== 'END';)
+      lines.push(line);
     return lines.join('\n').trim();
   }
 
