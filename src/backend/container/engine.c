@@ -131,11 +131,6 @@ int engine_ask(const Engine *engine, const char *const *words, char **ret_output
     return engine_call(engine, &args, ENGINE_ANSWER_MS, ret_output, err);
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 static bool lists(const json_t *object, const char *key, const char *word)
 {
     const json_t *list = json_object_get(object, key);
@@ -153,8 +148,8 @@ static void read_podman(const json_t *host, Engine *engine)
         json_is_true(json_object_get(json_object_get(host, "security"), "rootless"));
     engine->cpu_count = (uint64_t)json_integer_value(json_object_get(host, "cpus"));
     /* Only systemd gives an ordinary user's containers a cgroup. */
-    if (engine->is_rootless && (!text_equal(text_at(host, "cgroupVersion"), "v2") ||
-                                !text_equal(text_at(host, "cgroupManager"), "systemd")))
+    if (engine->is_rootless && (!text_equal(json_string_at(host, "cgroupVersion"), "v2") ||
+                                !text_equal(json_string_at(host, "cgroupManager"), "systemd")))
         return;
     engine->limits_memory = engine->limits_swap = lists(host, "cgroupControllers", "memory");
     engine->limits_cpus = lists(host, "cgroupControllers", "cpu");
@@ -220,7 +215,8 @@ int engine_greet(const Plan *plan, Engine *ret, Error *err)
     const json_t *podman = json_object_get(info, "host");
     const char *failure =
         json_string_value(json_array_get(json_object_get(info, "ServerErrors"), 0));
-    const char *kernel = podman ? text_at(podman, "kernel") : text_at(info, "KernelVersion");
+    const char *kernel =
+        podman ? json_string_at(podman, "kernel") : json_string_at(info, "KernelVersion");
 
     if (failure || !*kernel) {
         error_fill(err, ECHILD, "%s", failure ?: "its info names no kernel");

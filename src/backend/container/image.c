@@ -10,11 +10,6 @@ enum {
     MAX_VOLUMES = 64
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 static void read_words(const json_t *config, const char *key, StrList *words)
 {
     const json_t *list = json_object_get(config, key);
@@ -26,7 +21,7 @@ static void read_words(const json_t *config, const char *key, StrList *words)
 /* A platform is [OS/]ARCHITECTURE[/VARIANT], and an architecture has several names. */
 static bool fits_platform(const json_t *description, const char *platform)
 {
-    const char *architecture = text_at(description, "Architecture");
+    const char *architecture = json_string_at(description, "Architecture");
     AUTO_STRLIST StrList parts = {0};
 
     strlist_split(&parts, platform ?: "", "/");
@@ -38,14 +33,14 @@ static bool fits_platform(const json_t *description, const char *platform)
 static int read_description(const json_t *description, Image *image, Error *err)
 {
     const json_t *config = json_object_get(description, "Config");
-    const char *id = text_at(description, "Id");
+    const char *id = json_string_at(description, "Id");
     const char *volume = NULL;
     json_t *unused = NULL;
 
     if (!*id || id[strspn(id, "sh:0123456789abcdef")])
         return error_set(err, EPROTO, "the engine's description of it has no id");
     image->id = xstrdup(id);
-    image->workdir = path_absolute("/", text_at(config, "WorkingDir"));
+    image->workdir = path_absolute("/", json_string_at(config, "WorkingDir"));
     read_words(config, "Entrypoint", &image->entrypoint);
     read_words(config, "Cmd", &image->arguments);
     read_words(config, "Env", &image->env);
@@ -71,7 +66,7 @@ static int inspect(const Engine *engine, const IsolationPolicy *policy, Image *i
 
     if (description && !fits_platform(description, policy->platform))
         return error_set(err, ECHILD, "%s has it for %s, not for %s", engine->name,
-                         text_at(description, "Architecture"), policy->platform);
+                         json_string_at(description, "Architecture"), policy->platform);
     return read_description(description, image, err);
 }
 
