@@ -48,7 +48,7 @@ static void route_through_broker(Policy *policy, Ports *ports)
     /* Without a network, a runner that runs as typed is told to stay offline. */
     if (network->mode == NETWORK_PARTIAL ||
         (network->mode == NETWORK_NONE && !policy->package.argv.count &&
-         command_fetches_package(policy->command, &policy->args)))
+         command_fetches_package(policy->command ?: "", &policy->args)))
         return;
     for (size_t i = 0; i < network->allowed_ports.count; i++)
         *LIST_APPEND(ports) = network->allowed_ports.items[i];

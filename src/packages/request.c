@@ -163,9 +163,11 @@ static void make_key(Request *request)
 
 int request_make(const Policy *policy, Request *ret, int *ret_status, Error *err)
 {
-    *ret = (Request){.policy = policy, .runner = runner_parse(policy->command, &policy->args)};
+    const char *command = policy->command ?: ""; /* An image may need none. */
+
+    *ret = (Request){.policy = policy, .runner = runner_parse(command, &policy->args)};
     if (ret->runner.tool == RUNNER_NONE) {
-        if (command_fetches_package(policy->command, &policy->args))
+        if (command_fetches_package(command, &policy->args))
             ret->as_typed = xstrdup("only npx, npm exec, pnpm dlx, uvx and uv tool run are known");
         return 0;
     }

@@ -141,13 +141,27 @@ function onRootlessPodman(guest) {
   });
 }
 
+/** Left to start containerd itself, the daemon gives up on it sooner than a busy guest is ready. */
+const PATIENT_DAEMON = `#!/bin/sh
+socket=$XDG_RUNTIME_DIR/containerd.sock
+rm -f $socket
+printf 'version = 2\\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\\n' >~/containerd.toml
+NOTIFY_SOCKET= containerd --config ~/containerd.toml --root ~/containerd --address $socket &
+until test -S $socket; do kill -0 $! || exit; sleep 1; done
+exec /usr/sbin/dockerd --containerd $socket "$@"`;
+
 function onRootlessDocker(guest) {
   const socket = 'DOCKER_HOST=unix:///run/user/1234/docker.sock';
   const engine = new Engine(guest, 'user', 'docker', ['env', socket]);
 
   before(async () => {
-    await engine.script(`systemd-run --user --quiet --unit rootless-docker -p Delegate=yes \
-      -p Type=notify -p NotifyAccess=all -p TimeoutStartSec=400 -E PATH=/usr/sbin:/usr/bin \
+    await guest.as(
+      'user',
+      'mkdir -p ~/patient; install /dev/stdin ~/patient/dockerd',
+      PATIENT_DAEMON,
+    );
+    await engine.script(`systemd-run --user --collect --quiet --unit rootless-docker -p Delegate=yes \
+      -p Type=notify -p NotifyAccess=all -p TimeoutStartSec=400 -E PATH=$HOME/patient:/usr/sbin:/usr/bin \
       /usr/share/docker.io/contrib/dockerd-rootless.sh --iptables=false --bridge=none`);
     await engine.importImage();
   });
