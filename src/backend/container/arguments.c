@@ -63,14 +63,14 @@ static void add_user(const Engine *engine, const Plan *plan, StrList *args)
 static void add_namespaces(const Engine *engine, const Plan *plan, StrList *args)
 {
     static const struct {
-        Sharing what;
         const char *option;
+        Sharing what;
         bool docker_has_private;
     } kinds[] = {
-        {SHARE_PROCESSES, "--pid", false},
-        {SHARE_IPC, "--ipc", true},
-        {SHARE_HOSTNAME, "--uts", false},
-        {SHARE_CGROUPS, "--cgroupns", true},
+        {"--pid", SHARE_PROCESSES, false},
+        {"--ipc", SHARE_IPC, true},
+        {"--uts", SHARE_HOSTNAME, false},
+        {"--cgroupns", SHARE_CGROUPS, true},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {

@@ -128,7 +128,7 @@ static void seal_submounts(Fit *fit)
             AUTO_FREE char *place = mount_place_of(&mounts->items[i], point);
             const Mount *above = place ? mounts_covering(mounts, place) : NULL;
 
-            if (mount_is_host_bind(above) && !above->writable && !mounts_at(mounts, place))
+            if (above && mount_is_host_bind(above) && !above->writable && !mounts_at(mounts, place))
                 (void)add_bind(mounts, point, place, false, &ignored);
         }
     }
