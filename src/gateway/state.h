@@ -60,7 +60,6 @@ typedef struct Exchange {
 
     /* Only in a shared instance. */
     char *held, *version; /* The request, until the server is known to speak its version. */
-    bool wants_logs;
     TAILQ_ENTRY(Exchange) link;
 } Exchange;
 
@@ -92,7 +91,6 @@ struct Instance {
     /* A shared one's. */
     json_t *versions;
     bool is_of_older_era;
-    uint64_t muted_until_ms;
     TAILQ_ENTRY(Instance) link;
 };
 

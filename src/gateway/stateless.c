@@ -8,15 +8,13 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "gateway/json_span.h"
 #include "gateway/mirror.h"
 #include "gateway/state.h"
 #include "mcp/rpc_error.h"
 
 enum {
-    ID_DIGITS = 24,
-    MUTED_FOR_MS = 60000,
+    ID_DIGITS = 24
 };
 
 #define SUBSCRIPTION_KEY MCP_META("subscriptionId")
@@ -53,29 +51,8 @@ static void on_reply(Exchange *exchange, Pending *pending, Span text)
 
     if (pending->method == METHOD_TOOLS_LIST && !instance->retired_why)
         mirror_learn(instance->service->mirrored, json_span_get(text, "result"));
-    if (code == RPC_REQUEST_TIMEOUT || code == RPC_TOO_MANY_REQUESTS)
-        instance->muted_until_ms = clock_now_ms() + MUTED_FOR_MS;
     exchange_answer(exchange, pending, status_for(code), span_of(reply),
                     code ? OUTCOME_ERROR : OUTCOME_RESULT);
-}
-
-/* A log message names no request. It can be told whose it is only while one alone is at work, and
- * none that was given up on may still be. */
-static void send_log(Instance *instance, Span text)
-{
-    Exchange *exchange;
-    Exchange *only = NULL;
-
-    TAILQ_FOREACH(exchange, &instance->exchanges, link)
-    {
-        if (!exchange->unanswered || exchange_is_for(exchange, METHOD_LISTEN))
-            continue;
-        if (only)
-            return;
-        only = exchange;
-    }
-    if (only && only->wants_logs && clock_now_ms() >= instance->muted_until_ms)
-        exchange_send(only, text);
 }
 
 void stateless_end_subscription(Exchange *exchange)
@@ -113,9 +90,8 @@ static void on_notification(Instance *instance, Span text, const Envelope *envel
     } else if (envelope->progress_token.text[0]) {
         token = json_span_get(params, "progressToken");
         pending = instance_find_token(instance, envelope->progress_token.text, &exchange);
-    } else if (envelope_calls(envelope, "notifications/message")) {
-        send_log(instance, text);
     }
+    /* A log message names no request, and may be about one that is long over: it goes nowhere. */
     if (!pending)
         return;
 
@@ -152,16 +128,12 @@ static void on_message(Instance *instance, Span text, const Envelope *envelope)
 
 static void on_abandoned(Exchange *exchange)
 {
-    Instance *instance = exchange->instance;
-
     if (exchange->held)
         return;
 
     AUTO_FREE char *line = rpc_cancel_line(exchange->requests.items[0].id, "the client hung up");
 
-    worker_send(instance->worker, (Span){line, strlen(line) - 1});
-    if (!exchange_is_for(exchange, METHOD_LISTEN))
-        instance->muted_until_ms = clock_now_ms() + MUTED_FOR_MS;
+    worker_send(exchange->instance->worker, (Span){line, strlen(line) - 1});
 }
 
 /* Generous, since here one slow reader would hold back the server's other clients. */
@@ -170,8 +142,13 @@ const Era STATELESS = {on_message, on_abandoned, .unsent_max = 16 << 20};
 /* These went with the sessions. A server of both eras might obey them, for all its clients. */
 static bool check_method(const Envelope *request, Refusal *refusal)
 {
-    static const char *const removed[] = {"initialize", "ping", "logging/setLevel",
-                                          "resources/subscribe", "resources/unsubscribe"};
+    static const char *const removed[] = {"initialize",
+                                          "ping",
+                                          "logging/setLevel",
+                                          "resources/subscribe",
+                                          "resources/unsubscribe",
+                                          "tasks/list",
+                                          "tasks/result"};
 
     for (size_t i = 0; i < ARRAY_LEN(removed); i++)
         if (envelope_calls(request, removed[i]))
@@ -191,7 +168,6 @@ static void hold(Exchange *exchange, const Message *request)
     free(pending->token);
     pending->id = xasprintf("\"%s\"", digits);
     pending->token = xstrdup(*pending->client_token ? pending->id : "");
-    exchange->wants_logs = json_span_get(meta, MCP_META("logLevel")).length > 0;
     exchange->version = xstrdup(http_header(exchange->call, "MCP-Protocol-Version"));
     exchange->held =
         json_span_edit(request->text, (JsonEdit){json_span_get(request->text, "id"), pending->id},

@@ -95,21 +95,25 @@ test('a subscription gets its own news under its own id, and ends in good order'
   }
 });
 
-test('a log message passes only when it can be no one else’s', async (t) => {
+test('a log message reaches no client, since it may be about another’s request', async (t) => {
   const server = await start(t);
-  const logged = async (meta) => {
-    const params = { lines: [log('hello'), RESULT] };
-    return (await server.ask('say', { params, meta })).messages.length === 2;
-  };
-  assert.equal(await logged(LOGGING), true);
-  assert.equal(await logged({}), false);
+  const params = { lines: [log('about an earlier call'), progress('mine'), RESULT] };
+  const { messages } = await server.ask('say', { params, meta: { ...LOGGING, progressToken: 1 } });
+  assert.deepEqual(
+    messages.map(({ method, id }) => method ?? id),
+    ['notifications/progress', 1],
+  );
+});
 
-  const other = await server.begin('other', LOGGING);
-  assert.equal(await logged(LOGGING), false);
-  assert.equal(other.messages.length, 1);
-  other.hangUp();
-  await hasSeen(server, ({ method }) => method === 'notifications/cancelled');
-  assert.equal(await logged(LOGGING), false);
+test('methods that would reach other clients’ state never get to the server', async (t) => {
+  const { ask, result } = await start(t);
+  for (const method of ['initialize', 'logging/setLevel', 'tasks/list', 'tasks/result']) {
+    assertRefusal(await ask(method), 404, -32601);
+  }
+  assert.deepEqual(
+    (await result('seen')).seen.map(({ method }) => method),
+    ['server/discover'],
+  );
 });
 
 test('headers must agree with the body, and errors get their status', async (t) => {
@@ -155,7 +159,6 @@ test('headers must agree with the body, and errors get their status', async (t) 
   assertRefusal(future, 400, -32022);
   assert.deepEqual(future.reply.error.data, { supported: [MODERN], requested: '2099-01-01' });
   assertRefusal(await ask('seen', { meta: { [`${META}clientCapabilities`]: 1 } }), 400, -32602);
-  assertRefusal(await ask('initialize'), 404, -32601);
   for (const [code, status] of [
     [-32601, 404],
     [-32021, 400],
