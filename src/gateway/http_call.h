@@ -28,7 +28,7 @@ typedef struct {
     Host host;
     bool is_chunked, is_old; /* is_old: HTTP/1.0. */
     uint64_t data_left;
-    size_t framing_bytes, unrewarded_bytes;
+    size_t searched_bytes, framing_bytes, unrewarded_bytes;
     bool has_begun, is_let_in, is_read, is_answered, is_last;
     HttpWatcher watcher;
 } HttpTurn;
@@ -51,6 +51,9 @@ struct HttpServer {
     TAILQ_HEAD(, HttpCall) calls; /* The one that has waited longest for a request comes first. */
     HttpFigures figures;
 };
+
+/* http_write.c: nothing more is read, and only a client that takes no bytes has a deadline. */
+void http_await_response(HttpCall *call);
 
 /* http_read.c: uses up the input, as far as the phase allows. */
 void http_read(HttpCall *call);

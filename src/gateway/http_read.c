@@ -1,5 +1,6 @@
 /* Reading a request: its head, and a body in either framing. */
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -152,23 +153,29 @@ static void let_in(HttpCall *call)
     }
 }
 
-/* The length of the input up to and with `end`, or 0 if that has not come. */
-static size_t length_through(HttpCall *call, const char *end)
+/* The length of the head, or 0 if its end has not come. Each byte is looked at once, however slowly
+ * they come. A head of bare line feeds ends too, so that it can be refused. */
+static size_t head_length(HttpCall *call)
 {
-    ev_ssize_t at = evbuffer_search(call->input, end, strlen(end), NULL).pos;
+    size_t size = MIN(evbuffer_get_length(call->input), (size_t)HTTP_HEAD_MAX);
+    const char *text = size ? must_have(evbuffer_pullup(call->input, (ev_ssize_t)size)) : "";
 
-    return at < 0 ? 0 : (size_t)at + strlen(end);
+    for (size_t at = MAX(call->turn.searched_bytes, 2); at < size; at++)
+        if (text[at] == '\n' && text[at - 1 - (text[at - 1] == '\r')] == '\n')
+            return at + 1;
+    call->turn.searched_bytes = size;
+    return 0;
 }
 
 static bool read_head(HttpCall *call)
 {
-    size_t size = length_through(call, "\r\n\r\n") ?: length_through(call, "\n\n");
+    size_t size = head_length(call);
 
     if (!call->turn.has_begun && evbuffer_get_length(call->input)) {
         call->turn.has_begun = true;
         event_arm_for(call->deadline, call->server->setup.client_ms);
     }
-    if ((size ?: evbuffer_get_length(call->input)) > HTTP_HEAD_MAX) {
+    if (size == 0 && evbuffer_get_length(call->input) >= HTTP_HEAD_MAX) {
         http_fault(call, 431, "the request's headers are larger than 16K");
         return false;
     }
@@ -185,8 +192,7 @@ static void hand_over(HttpCall *call)
     size_t size = evbuffer_get_length(call->body);
 
     call->turn.is_read = true;
-    call->phase = RESPONDING;
-    event_del(call->deadline);
+    http_await_response(call);
     buffer_add(call->body, "", 1);
     call->server->setup.on_request(call->server->setup.context, call,
                                    must_have(evbuffer_pullup(call->body, -1)), size);
@@ -196,12 +202,14 @@ static void hand_over(HttpCall *call)
 static bool read_data(HttpCall *call)
 {
     HttpTurn *turn = &call->turn;
-    int moved = evbuffer_remove_buffer(call->input, call->body, turn->data_left);
+    size_t size = MIN(evbuffer_get_length(call->input), turn->data_left);
 
-    if (moved < 0)
-        out_of_memory();
-    turn->data_left -= (size_t)moved;
-    turn->unrewarded_bytes += (size_t)moved;
+    /* Copied, since each read has a block of at least 1K to itself, even if it got one byte. */
+    if (size)
+        buffer_add(call->body, must_have(evbuffer_pullup(call->input, (ev_ssize_t)size)), size);
+    (void)evbuffer_drain(call->input, size);
+    turn->data_left -= size;
+    turn->unrewarded_bytes += size;
     if (turn->unrewarded_bytes >= BYTES_PER_TIMEOUT) {
         turn->unrewarded_bytes = 0;
         event_arm_for(call->deadline, call->server->setup.client_ms);
@@ -238,7 +246,7 @@ static bool take_framing(HttpCall *call, Span line)
 static bool read_framing(HttpCall *call)
 {
     char line[FRAMING_LINE_MAX];
-    size_t size = length_through(call, "\n");
+    size_t size = (size_t)(evbuffer_search(call->input, "\n", 1, NULL).pos + 1); /* 0 for none. */
 
     if (size == 0 && evbuffer_get_length(call->input) <= sizeof line)
         return false;

@@ -57,14 +57,19 @@ static void add_date(HttpCall *call)
         http_add_header(call, "Date", text);
 }
 
+void http_await_response(HttpCall *call)
+{
+    call->phase = RESPONDING;
+    if (!call->is_stalled)
+        event_del(call->deadline);
+}
+
 static void write_head(HttpCall *call, int status, const char *type)
 {
     /* Behind a body that was not read, there is no telling where the next request begins. */
     call->turn.is_last |= !call->turn.is_read;
-    call->phase = RESPONDING;
+    http_await_response(call);
     call->server->figures.responses[status]++;
-    if (!call->is_stalled)
-        event_del(call->deadline);
     add_date(call);
     if (type)
         http_add_header(call, "Content-Type", type);

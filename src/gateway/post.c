@@ -19,7 +19,7 @@ static size_t escape_length(const char *at)
     return 6;
 }
 
-/* Checks what the scanner leaves out: the insides of strings, and the depth. */
+/* Checks what the scanner leaves out: UTF-8, the insides of strings, and the depth. */
 static bool flatten(char *at, const char *end)
 {
     bool in_string = false;
@@ -33,6 +33,8 @@ static bool flatten(char *at, const char *end)
             in_string = !in_string;
         else if (in_string && byte == '\\')
             step = escape_length(at);
+        else if (byte >= 0x80)
+            step = text_character(at, (size_t)(end - at), &(uint32_t){0});
         else if (in_string)
             step = byte >= ' ';
         else if (byte == '\r' || byte == '\n')
@@ -43,13 +45,6 @@ static bool flatten(char *at, const char *end)
             return false;
     }
     return depth == 0 && !in_string;
-}
-
-static bool is_utf8(Span text)
-{
-    AUTO_JSON json_t *checked = json_stringn(text.text, text.length);
-
-    return checked != NULL;
 }
 
 static Scanner *scan(Span text)
@@ -149,7 +144,7 @@ bool post_read(char *body, size_t size, Post *post, Refusal *refusal)
 {
     const Span text = {body, size};
 
-    if (!is_utf8(text) || !flatten(body, body + size))
+    if (!flatten(body, body + size))
         return decline(refusal, 400, RPC_PARSE_ERROR, "the body is not valid JSON in UTF-8");
     post->is_batch = body[strspn(body, " \t")] == '[';
     if (!post->is_batch)
