@@ -1,9 +1,18 @@
 // Running a gateway: crashes, metrics, reloading, draining, and what each sandbox may know.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 
 import { assertRefusal, entry, Gateway, scripted, tiny, TOKEN } from './gateway/harness.js';
-import { assertExit, isAlive, processTree, procFile, waitFor, World } from './lib/index.js';
+import {
+  assertExit,
+  isAlive,
+  needsUnshare,
+  processTree,
+  procFile,
+  waitFor,
+  World,
+} from './lib/index.js';
 
 const BEGUN = { method: 'notifications/message' };
 const begin = (session, tag) =>
@@ -180,3 +189,29 @@ test('a server’s standard error comes under its name, with no control codes', 
   await shell(await gateway.session('one'), "printf 'a\\033[2Jb\\nmcpcage: fake\\n' >&3");
   await gateway.child.waitForStderr(/^one\[\d+\]: a\\x1b\[2Jb\none\[\d+\]: mcpcage: fake$/m);
 });
+
+const AS_INIT = ['--user', '--map-current-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
+
+test(
+  'as PID 1 it serves, reaps orphans and drains',
+  { skip: needsUnshare(...AS_INIT) },
+  async (t) => {
+    const world = new World(t);
+    // The shell becomes the gateway, which so has a child that it did not start.
+    const via = ['unshare', ...AS_INIT, 'sh', '-c', 'sleep 600 >&- 2>&- & exec "$@"', 'sh'];
+    const gateway = await Gateway.start(world, { one: tiny() }, { via });
+    const find = (name) =>
+      processTree(gateway.child.pid).find((pid) => procFile(pid, 'comm') === `${name}\n`);
+    const [init, stray] = [find('mcpcage'), await waitFor('the stray', () => find('sleep'))];
+    try {
+      assert.match(procFile(init, 'status'), /^NSpid:.*\t1$/m);
+      process.kill(stray, 'SIGKILL');
+      await waitFor('the stray to be reaped', () => !fs.existsSync(`/proc/${stray}`));
+      assert.ok(await (await gateway.session('one')).result('ping'));
+      await waitFor('a measure', async () => (await gateway.metrics())['pids{server="one"}']);
+    } finally {
+      process.kill(init, 'SIGTERM');
+    }
+    assert.match(assertExit(await gateway.child.wait()).stderr, /shutting down/);
+  },
+);
