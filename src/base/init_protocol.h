@@ -66,9 +66,9 @@ enum {
 /* With this argument, init only prints which PID namespace it is in. */
 #define INIT_TELL_NAMESPACE "--namespace"
 
-/* With these, it connects to this socket; or it gives a new volume to the server's user. */
-#define INIT_CONNECT "--connect"
-#define INIT_SOCKET_IN_CONTAINER "/.mcpcage/control"
+/* With these, it connects to the socket whose path follows; or it gives a new volume to the
+ * server's user. */
+#define INIT_CONNECT "--connect="
 #define INIT_GIVE "--give"
 
 typedef enum {

@@ -10,12 +10,13 @@
 #include "base/path.h"
 #include "base/text.h"
 
-int container_connect(void)
+int container_connect(const char *path)
 {
-    const struct sockaddr_un address = {AF_UNIX, INIT_SOCKET_IN_CONTAINER};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
 
-    if (fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+    if (fd >= 0 && text_copy(address.sun_path, sizeof address.sun_path, path) &&
+        connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
         return take_fd(&fd);
     perror("mcpcage-init cannot reach its supervisor");
     return -1;

@@ -7,7 +7,7 @@
     "name a program that the image has; where only root may reach it, add --user 0"
 
 /* An engine passes on no descriptor. Gives the control socket, or -1. */
-int container_connect(void);
+int container_connect(const char *path);
 
 /* For INIT_GIVE PATH UID GID. Gives the exit status. */
 int container_give(char **words);

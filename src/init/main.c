@@ -224,7 +224,8 @@ int main(int argc, char **argv)
     if (argc == 5 && text_equal(argv[1], INIT_GIVE))
         return container_give(argv + 2);
     init.control = argc == 2 ? (int)strtol(argv[1], NULL, 10) : -1;
-    if (argc == 2 && text_equal(argv[1], INIT_CONNECT) && (init.control = container_connect()) < 0)
+    if (argc == 2 && text_starts_with(argv[1], INIT_CONNECT) &&
+        (init.control = container_connect(argv[1] + strlen(INIT_CONNECT))) < 0)
         return EXIT_REFUSED;
     if (init.control < 3) {
         (void)fputs("mcpcage: mcpcage-init is started by mcpcage, inside a sandbox\n", stderr);

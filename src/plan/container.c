@@ -141,9 +141,6 @@ int plan_container_volumes(Planner *planner, Error *err)
     for (size_t i = 0; i < line->volumes.count; i++)
         if (add_volume(planner, &line->volumes.items[i], err) < 0)
             return -1;
-    for (size_t i = 0; i < planner->mounts->count; i++)
-        if (path_is_within(planner->mounts->items[i].target, CONTAINER_OWN_FOLDER))
-            return error_set(err, EINVAL, "nothing can be mounted in " CONTAINER_OWN_FOLDER);
     return 0;
 }
 

@@ -4,7 +4,6 @@
 
 #include "plan/plan.h"
 
-#define CONTAINER_OWN_FOLDER "/.mcpcage" /* Holds init and its socket. */
 #define CONTAINER_SPARE_HOME "/mcp-home"
 
 /* Who a server that root starts is. It belongs to no account, and distroless images use it too. */

@@ -105,11 +105,22 @@ test('an engine that does less or more than it was told is caught', async (t) =>
   assert.deepEqual(lavish.berths(), []);
 });
 
-test("an image whose links lead init's mount astray is refused", async (t) => {
+test('an image cannot know where init and its socket will be', async (t) => {
   const harbour = new Harbour(t);
-  harbour.mkdir('engine/root/elsewhere');
-  harbour.symlink('engine/root/.mcpcage', 'elsewhere');
-  assert.match(await harbour.refusal(['x']), /something of its own at \/\.mcpcage\/init/);
+  for (let i = 0; i < 2; i++) assertExit(await harbour.runLine(['x']));
+  const folders = harbour.calls('run').map((args) => {
+    const [, folder] = / --entrypoint=(\/[^/]+)\/init /.exec(args.join(' '));
+    assert.equal(args.at(-1), `--connect=${folder}/control`);
+    return folder;
+  });
+  assert.notEqual(folders[0], folders[1]);
+});
+
+test('a folder that is bound onto itself must land there', async (t) => {
+  const harbour = new Harbour(t, { losesMount: '/.git' });
+  harbour.write('project/.git/config');
+  const flags = ['--write', harbour.path('project')];
+  assert.match(await harbour.refusal(['x'], flags), /project\/\.git is not in its place/);
 });
 
 test("the engine's filter is widened as far as a profile is", async (t) => {

@@ -224,9 +224,10 @@ static int add_mounts(const Engine *engine, const Plan *plan, const StrList *own
     return 0;
 }
 
-int arguments_for_run(const Engine *engine, const Plan *fitted, const Image *image,
-                      const Berth *berth, const StrList *own_volumes, StrList *args, Error *err)
+int arguments_for_run(const Engine *engine, const Fit *fit, const Image *image, const Berth *berth,
+                      const StrList *own_volumes, StrList *args, Error *err)
 {
+    const Plan *fitted = &fit->plan;
     const Policy *policy = fitted->policy;
 
     if (engine->is_podman)
@@ -235,7 +236,8 @@ int arguments_for_run(const Engine *engine, const Plan *fitted, const Image *ima
     words_add(args, WORDS("run", "--rm", "--pull=never", "--sig-proxy=false", "--log-driver=none",
                           "--init=false", "--no-healthcheck", "--read-only", "--cap-drop=ALL",
                           "--security-opt=no-new-privileges", "--security-opt=label=disable",
-                          "--workdir=/", "--entrypoint=" FIT_INIT));
+                          "--workdir=/"));
+    strlist_addf(args, "--entrypoint=%s", fit->init);
     if (engine->is_podman)
         words_add(args, WORDS("--read-only-tmpfs=false", "--image-volume=ignore", "--passwd=false",
                               "--env-host=false", "--http-proxy=false", "--systemd=false",
@@ -251,6 +253,7 @@ int arguments_for_run(const Engine *engine, const Plan *fitted, const Image *ima
     if (add_seccomp(fitted, berth, args, err) < 0 ||
         add_mounts(engine, fitted, own_volumes, args, err) < 0)
         return -1;
-    words_add(args, WORDS(image->id, INIT_CONNECT));
+    strlist_add(args, image->id);
+    strlist_addf(args, INIT_CONNECT "%s", fit->socket);
     return 0;
 }

@@ -12,8 +12,8 @@ int arguments_choose_user(const Engine *engine, const Plan *plan, uid_t *ret_uid
 bool arguments_need_network(const Engine *engine, const Plan *plan);
 
 /* `own_volumes` are those that volumes_prepare has made, now or earlier. */
-int arguments_for_run(const Engine *engine, const Plan *fitted, const Image *image,
-                      const Berth *berth, const StrList *own_volumes, StrList *args, Error *err);
+int arguments_for_run(const Engine *engine, const Fit *fit, const Image *image, const Berth *berth,
+                      const StrList *own_volumes, StrList *args, Error *err);
 
 /* Adds a --mount for a bind or a volume, with `more` options at its end. */
 void arguments_add_mount(const Mount *mount, const char *more, StrList *args);

@@ -138,21 +138,20 @@ static void warn_if_closed(const Engine *engine, const Audit *audit, const Mount
     notify(notifier, &(Notice){NOTICE_WARNING, "warning", message, mend, NULL});
 }
 
-/* With no link and no other mount on the way, the engine can only have started this very file. */
-static int check_entry_point(const Audit *audit, Error *err)
+/* Init goes by the file at each target. For a folder that is bound onto itself, that is the same
+ * even if the mount went elsewhere, where it would show the folder without its guards. */
+static int check_landing(const Audit *audit, const char *target, Error *err)
 {
-    const Mount *init = mounts_at(&audit->fit->plan.mounts, FIT_INIT);
-    AUTO_CLOSE int folder = open_no_links(audit->root, &CONTAINER_OWN_FOLDER[1], O_PATH, 0);
+    AUTO_CLOSE int fd = open_in_root(audit->root, target, O_PATH);
     struct statx place;
-    struct stat file;
 
-    if (folder >= 0 && statx(folder, "", AT_EMPTY_PATH, STATX_TYPE, &place) == 0 &&
-        !(place.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
-        fstatat(folder, path_name(FIT_INIT), &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-        file.st_dev == init->device && file.st_ino == init->inode)
+    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, &place) < 0)
+        error_errno(err, "cannot look at %s in the container", target);
+    else if (!(place.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+        error_fill(err, EPERM, "the mount for %s is not in its place", target);
+    else
         return 0;
-    error_fill(err, EPERM, "the image has put something of its own at " FIT_INIT);
-    return error_mend(err, "do not trust this image");
+    return error_mend(err, "check the image's links and modes on that path");
 }
 
 /* Init and the watchdog go by what they read in /proc. */
@@ -163,6 +162,8 @@ static int find_places(Audit *audit, Error *err)
     for (size_t i = 0; i < mounts->count; i++) {
         const char *target = mounts->items[i].target;
 
+        if (check_landing(audit, target, err) < 0)
+            return -1;
         strlist_take(&audit->places, real_place(audit->root, target));
 
         const char *place = audit->places.items[i];
@@ -188,8 +189,7 @@ int audit_container(const Engine *engine, const Fit *fit, pid_t init, const Noti
 
     if (audit.root < 0)
         return error_errno(err, "cannot look into the container");
-    if (check_entry_point(&audit, err) < 0 || find_places(&audit, err) < 0 ||
-        mount_points_read(AT_FDCWD, table, &points, err) < 0)
+    if (find_places(&audit, err) < 0 || mount_points_read(AT_FDCWD, table, &points, err) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_LEN(ENGINE_FILES); i++)
         strlist_take(&audit.engine_files, real_place(audit.root, ENGINE_FILES[i]));

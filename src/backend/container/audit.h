@@ -1,6 +1,7 @@
 /* A look at a container from outside, before its first process is told anything. An image's links
  * can lead a mount astray, and an engine's settings can add mounts and devices. Init then sees to
- * it that all of the plan is there; this, that init is ours and that nothing else is there. */
+ * it that all of the plan is there; this, that each mount has landed and that nothing else is
+ * there. */
 #pragma once
 
 #include "backend/container/fit.h"

@@ -104,6 +104,11 @@ int berth_make(const Plan *plan, const Engine *engine, Berth *ret, Error *err)
     return error_errno(err, "cannot lock a folder in %s", parent);
 }
 
+const char *berth_id(const Berth *berth)
+{
+    return strrchr(berth->name, '-') + 1;
+}
+
 int berth_listen(const Berth *berth, const Plan *plan, int *ret_fd, char **ret_path, Error *err)
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);

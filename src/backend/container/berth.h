@@ -17,6 +17,9 @@ typedef struct {
 /* Removes the containers, networks and folders of dead runs, and then makes a new one. */
 int berth_make(const Plan *plan, const Engine *engine, Berth *ret, Error *err);
 
+/* The random end of its name. */
+const char *berth_id(const Berth *berth);
+
 /* Gives the socket that init will connect to, and the path of its file. */
 int berth_listen(const Berth *berth, const Plan *plan, int *ret_fd, char **ret_path, Error *err);
 

@@ -103,9 +103,9 @@ static int prepare(const Plan *plan, const Notifier *notifier, Start *start, Err
         return -1;
     fitted->inside_uid = uid;
     fitted->inside_gid = gid;
-    if (volumes_prepare(engine, fitted, &start->image, &own_volumes, err) < 0 ||
-        arguments_for_run(engine, fitted, &start->image, &start->berth, &own_volumes, &start->args,
-                          err) < 0)
+    if (volumes_prepare(engine, &start->fit, &start->image, &own_volumes, err) < 0 ||
+        arguments_for_run(engine, &start->fit, &start->image, &start->berth, &own_volumes,
+                          &start->args, err) < 0)
         return -1;
     return memory_file("", 0, &start->diagnostics, err);
 }

@@ -101,8 +101,7 @@ static int cover_volume(Plan *fitted, const char *path, Error *err)
 
     if (mounts_at(&fitted->mounts, path))
         return 0;
-    if (text_equal(path, "/") || path_has_dot_dot(path) || system_is_kernel_tree(path) ||
-        path_is_within(path, CONTAINER_OWN_FOLDER))
+    if (text_equal(path, "/") || path_has_dot_dot(path) || system_is_kernel_tree(path))
         return error_set(err, EINVAL, "nothing can be mounted there");
     if (on_host && add_bind(&fitted->mounts, on_host, path, holder->writable, err) < 0)
         return error_mend(err, "create that folder, since it lies in a grant");
@@ -189,6 +188,17 @@ static int fit_mounts(const Image *image, const Berth *berth, Fit *fit, Error *e
     return 0;
 }
 
+/* The image cannot guess this folder's name. At one that it knew it could have a link, which a
+ * later mount turns to a program of its own, and that would run before any check. */
+static int add_init(const Berth *berth, const char *socket, Fit *fit, Error *err)
+{
+    fit->init = xasprintf("/.mcpcage-%s/init", berth_id(berth));
+    fit->socket = xasprintf("/.mcpcage-%s/control", berth_id(berth));
+    if (add_bind(&fit->plan.mounts, fit->plan.init, fit->init, false, err) < 0)
+        return -1;
+    return add_bind(&fit->plan.mounts, socket, fit->socket, false, err);
+}
+
 int fit_make(const Plan *plan, const Image *image, const Berth *berth, const char *socket, Fit *fit,
              Error *err)
 {
@@ -208,8 +218,7 @@ int fit_make(const Plan *plan, const Image *image, const Berth *berth, const cha
     }
     fit_variables(plan, image, &fitted->env);
     if (fit_command(image, fitted, err) < 0 || fit_mounts(image, berth, fit, err) < 0 ||
-        add_bind(&fitted->mounts, plan->init, FIT_INIT, false, err) < 0 ||
-        add_bind(&fitted->mounts, socket, INIT_SOCKET_IN_CONTAINER, false, err) < 0)
+        add_init(berth, socket, fit, err) < 0)
         return -1;
     mounts_sort(&fitted->mounts);
     return 0;
@@ -222,5 +231,7 @@ void fit_clear(Fit *fit)
     mounts_clear(&fit->plan.mounts);
     free(fit->plan.cwd);
     strlist_clear(&fit->host_mounts);
+    free(fit->init);
+    free(fit->socket);
     *fit = (Fit){0};
 }

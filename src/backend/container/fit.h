@@ -5,13 +5,12 @@
 #include "backend/container/image.h"
 #include "plan/container.h"
 
-#define FIT_INIT CONTAINER_OWN_FOLDER "/init"
-
 typedef struct {
     /* A copy that owns only its command, variables, folder and mounts. Those are binds, volumes,
      * tmpfs, /proc and /dev. */
     Plan plan;
     StrList host_mounts; /* The host's mount points. */
+    char *init, *socket; /* Where the container has them. */
 } Fit;
 
 /* `socket` is the path of the one for init. Call fit_clear whether or not this succeeds. */

@@ -10,17 +10,19 @@
 
 /* Docker fills it from the image. Of the image, nothing runs: only init, which changes the owner.
  */
-static int make_volume(const Engine *engine, const Plan *fitted, const Image *image,
+static int make_volume(const Engine *engine, const Fit *fit, const Image *image,
                        const Mount *volume, Error *err)
 {
+    const Plan *fitted = &fit->plan;
     AUTO_STRLIST StrList args = {0};
 
     words_add(&args,
               WORDS("run", "--rm", "--pull=never", "--network=none", "--read-only", "--init=false",
                     "--no-healthcheck", "--user=0:0", "--userns=host", "--cap-drop=ALL",
                     "--cap-add=CHOWN", "--cap-add=DAC_OVERRIDE", "--security-opt=no-new-privileges",
-                    "--security-opt=label=disable", "--workdir=/", "--entrypoint=" FIT_INIT));
-    arguments_add_mount(mounts_at(&fitted->mounts, FIT_INIT), "", &args);
+                    "--security-opt=label=disable", "--workdir=/"));
+    strlist_addf(&args, "--entrypoint=%s", fit->init);
+    arguments_add_mount(mounts_at(&fitted->mounts, fit->init), "", &args);
     arguments_add_mount(volume, ",volume-label=" OWN_LABEL "=1", &args);
     words_add(&args, WORDS(image->id, INIT_GIVE, volume->target));
     strlist_addf(&args, "%u", fitted->inside_uid);
@@ -30,9 +32,11 @@ static int make_volume(const Engine *engine, const Plan *fitted, const Image *im
     return 0;
 }
 
-int volumes_prepare(const Engine *engine, const Plan *fitted, const Image *image, StrList *own,
+int volumes_prepare(const Engine *engine, const Fit *fit, const Image *image, StrList *own,
                     Error *err)
 {
+    const Plan *fitted = &fit->plan;
+
     /* Podman does this by itself. */
     for (size_t i = 0; !engine->is_podman && fitted->inside_uid && i < fitted->mounts.count; i++) {
         const Mount *mount = &fitted->mounts.items[i];
@@ -44,7 +48,7 @@ int volumes_prepare(const Engine *engine, const Plan *fitted, const Image *image
                        WORDS("volume", "inspect", "--format={{json .Labels}}", mount->source),
                        &labels, err) < 0 &&
             (!strcasestr(err->message, "no such volume") ||
-             make_volume(engine, fitted, image, mount, err) < 0))
+             make_volume(engine, fit, image, mount, err) < 0))
             return -1;
         if (!labels || strstr(labels, "\"" OWN_LABEL "\""))
             strlist_add(own, mount->source);

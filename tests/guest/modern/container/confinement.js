@@ -105,7 +105,7 @@ export function confinesAServer(engine, service) {
     const seen = await engine.script(
       `${engine.name} inspect $(${engine.name} ps -q); ps -eww -o args`,
     );
-    assert.match(seen, /\/\.mcpcage\/init/);
+    assert.match(seen, /\/\.mcpcage-\w+\/init/);
     assert.ok(!seen.includes(SECRET));
   });
 
