@@ -116,6 +116,17 @@ test('an image cannot know where init and its socket will be', async (t) => {
   assert.notEqual(folders[0], folders[1]);
 });
 
+test('an image whose annotations give orders to the engine is never run', async (t) => {
+  const withAnnotation = (key) =>
+    new Harbour(t, { info: PODMAN, annotations: { [key]: 'x' } }, 'podman');
+  assertExit(await withAnnotation('org.opencontainers.image.title').runLine(['x']));
+  for (const key of ['io.podman.annotations.checkpoint.runtime.name', 'run.oci.hooks.stdout']) {
+    const harbour = withAnnotation(key);
+    assert.ok((await harbour.refusal(['x'])).includes(`annotation ${key} would`));
+    assert.deepEqual(harbour.calls('run'), []);
+  }
+});
+
 test('a folder that is bound onto itself must land there', async (t) => {
   const harbour = new Harbour(t, { losesMount: '/.git' });
   harbour.write('project/.git/config');

@@ -30,6 +30,32 @@ static bool fits_platform(const json_t *description, const char *platform)
            (text_equal(architecture, "arm64") && strlist_has(&parts, "aarch64"));
 }
 
+/* Podman hands an image's annotations to the runtime, which takes orders from these. One that says
+ * it is a checkpoint is restored as it was saved, whatever the engine's arguments say. */
+static int check_annotations(const json_t *description, Error *err)
+{
+    static const char *const orders[] = {
+        "io.podman.annotations.checkpoint.",
+        "module.wasm.",
+        "org.criu.",
+        "org.systemd.",
+        "run.oci.",
+    };
+    const char *key = NULL;
+    json_t *unused = NULL;
+
+    json_object_foreach(json_object_get(description, "Annotations"), key, unused)
+    {
+        for (size_t i = 0; i < ARRAY_LEN(orders); i++) {
+            if (!text_starts_with(key, orders[i]))
+                continue;
+            error_fill(err, EPERM, "its annotation %.100s would change how it is confined", key);
+            return error_mend(err, "do not trust this image, or build it without that");
+        }
+    }
+    return 0;
+}
+
 static int read_description(const json_t *description, Image *image, Error *err)
 {
     const json_t *config = json_object_get(description, "Config");
@@ -50,7 +76,7 @@ static int read_description(const json_t *description, Image *image, Error *err)
     }
     if (image->volumes.count > MAX_VOLUMES)
         return error_set(err, E2BIG, "it has more than %d volumes", MAX_VOLUMES);
-    return 0;
+    return check_annotations(description, err);
 }
 
 /* ECHILD: the engine does not have it. */
