@@ -44,7 +44,8 @@ void line_extras_clear(LineExtras *extras)
 static bool leads_to_engine(const char *path)
 {
     static const char *const names[] = {"docker.sock", "podman.sock", NULL};
-    static const char *const below[] = {"docker.sock", "podman.sock", "podman/podman.sock"};
+    static const char *const below[] = {"docker.sock", "podman.sock", "podman/podman.sock",
+                                        "desktop/docker.sock", "run/docker.sock"};
     bool found = text_is_one_of(path_name(path), names);
 
     for (size_t i = 0; !found && i < ARRAY_LEN(below); i++) {
@@ -52,7 +53,7 @@ static bool leads_to_engine(const char *path)
 
         found = access(socket, F_OK) == 0;
     }
-    return found || text_equal(path, "/run") || text_equal(path, "/var/run");
+    return found || path_is_within("/run", path) || text_equal(path, "/var/run");
 }
 
 static bool names_engine(const EnvRule *rule)

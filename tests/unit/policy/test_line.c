@@ -118,6 +118,7 @@ static void a_client_with_a_way_to_its_engine_stays_a_command(void **state)
 {
     static const char *const lines[] = {
         "--allow-unsafe --socket /x/docker.sock " RUN "--gpus all image",
+        "--allow-unsafe --read / " RUN "image",
         "--allow-unsafe --write /var/run " RUN "image",
         "--env DOCKER_HOST " RUN "image",
         "--env-file engine.env " RUN "image",
