@@ -23,7 +23,7 @@ as_ordinary_user() {
     local seconds=$1 name
     local become=(setpriv --reuid "$user_id" --regid "$user_id" --clear-groups)
     local variables=(
-        "HOME=$user_top/home" USER=tester LOGNAME=tester
+        "HOME=$user_top/home" USER=tester LOGNAME=tester MCPCAGE_TEST_REPEAT=1
         "PATH=$(dirname "$(command -v node)"):$SYSTEM_PATH"
         "npm_config_registry=$(npm config get registry)"
     )

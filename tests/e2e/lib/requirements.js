@@ -24,6 +24,12 @@ export function needsReleaseBuild() {
   return IS_SANITIZED && 'needs a build without sanitizers';
 }
 
+/** For a slow test that shows nothing new when it is repeated sanitized, or as another user. */
+export function needsFirstPass() {
+  const isRepeat = IS_SANITIZED || process.env.MCPCAGE_TEST_REPEAT === '1';
+  return isRepeat && 'slow, so only the e2e stage runs it';
+}
+
 export function needsTools(...names) {
   const missing = names.filter((name) => !tool(name));
   return missing.length > 0 && `needs ${missing.join(', ')}`;
