@@ -6,9 +6,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "gateway/json_span.h"
 #include "gateway/mirror.h"
 #include "gateway/state.h"
+#include "mcp/json_span.h"
 #include "mcp/rpc_error.h"
 
 enum {
@@ -88,9 +88,8 @@ void discovery_give_up(Instance *instance, const char *cause)
 static json_t *read_versions(Span list)
 {
     json_t *versions = json_new_array();
-    JsonWalk walk = json_walk(list);
 
-    for (Span key, item; json_walk_next(&walk, &key, &item);) {
+    for (Span item = {0}; json_span_begins(list, '[') && span_next(list, &item);) {
         AUTO_JSON json_t *version = json_span_scalar(item, VERSION_MAX_BYTES);
 
         if (json_is_string(version) && json_array_size(versions) < VERSIONS_MAX)

@@ -7,7 +7,6 @@
 
 #include <event2/buffer.h>
 #include <event2/event.h>
-#include <string.h>
 
 #include "net/http_request.h"
 
@@ -70,8 +69,3 @@ void http_stream_end(HttpCall *call);
 
 size_t http_unsent(const HttpCall *call);
 void http_watch(HttpCall *call, HttpWatcher watcher);
-
-static inline Span span_of(const char *text)
-{
-    return (Span){text, strlen(text)};
-}

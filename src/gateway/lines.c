@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "gateway/json_span.h"
 #include "gateway/post.h"
+#include "mcp/json_span.h"
 #include "mcp/scanner.h"
 #include "mcp/spool.h"
 
@@ -47,12 +47,11 @@ static void end_line(Lines *lines)
 
     if (scanner_has_lone_message(lines->scanner)) {
         deliver(lines, text, scanner_envelope(lines->scanner));
-    } else if (scanner_may_be_json(lines->scanner)) {
-        JsonWalk batch = json_walk(text);
+    } else if (scanner_may_be_json(lines->scanner) && json_span_begins(text, '[')) {
         Envelope envelope;
-        size_t left = batch.is_object ? 0 : POST_BATCH_MAX; /* No client's was longer. */
+        size_t left = POST_BATCH_MAX; /* No client's was longer. */
 
-        for (Span key, item; left > 0 && json_walk_next(&batch, &key, &item); left--)
+        for (Span item = {0}; left > 0 && span_next(text, &item); left--)
             if (json_span_begins(item, '{') && envelope_read(item, &envelope))
                 deliver(lines, item, &envelope);
     }

@@ -14,7 +14,6 @@ gateway = declare_dependency(
     'http_read.c',
     'http_write.c',
     'instance.c',
-    'json_span.c',
     'lines.c',
     'metrics.c',
     'mirror.c',

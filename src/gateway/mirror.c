@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "gateway/json_span.h"
+#include "mcp/json_span.h"
 
 enum {
     TOOLS_MAX = 512,
@@ -172,10 +172,10 @@ bool mirror_check(const HttpCall *call, const Message *request, const json_t *to
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX.
 static void find_headers(Span schema, const json_t *path, json_t *paths, size_t *steps)
 {
-    JsonWalk properties = json_walk(json_span_get(schema, "properties"));
+    Span properties = json_span_get(schema, "properties");
 
-    for (Span key, property;
-         ++*steps < STEPS_PER_LIST_MAX && json_walk_next(&properties, &key, &property);) {
+    for (Span key, property = {0};
+         ++*steps < STEPS_PER_LIST_MAX && span_next_member(properties, &key, &property);) {
         AUTO_JSON json_t *name = json_span_scalar(key, NAME_MAX_BYTES);
         AUTO_JSON json_t *header =
             json_span_scalar(json_span_get(property, "x-mcp-header"), NAME_MAX_BYTES);
@@ -213,9 +213,9 @@ static void learn_tool(json_t *tools, Span tool, size_t *steps)
 
 void mirror_learn(json_t *tools, Span result)
 {
-    JsonWalk list = json_walk(json_span_get(result, "tools"));
+    Span list = json_span_get(result, "tools");
     size_t steps = 0;
 
-    for (Span key, tool; ++steps < STEPS_PER_LIST_MAX && json_walk_next(&list, &key, &tool);)
+    for (Span tool = {0}; ++steps < STEPS_PER_LIST_MAX && span_next(list, &tool);)
         learn_tool(tools, tool, &steps);
 }

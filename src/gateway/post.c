@@ -1,51 +1,9 @@
 #include "gateway/post.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/text.h"
-#include "gateway/json_span.h"
+#include "mcp/json_span.h"
 #include "mcp/scanner.h"
-
-/* The length of the escape at `at`, or 0 if it is none. The text ends with a NUL. */
-static size_t escape_length(const char *at)
-{
-    if (at[1] != 'u')
-        return at[1] && strchr("\"\\/bfnrt", at[1]) ? 2 : 0;
-    for (size_t i = 2; i < 6; i++)
-        if (!isxdigit((unsigned char)at[i]))
-            return 0;
-    return 6;
-}
-
-/* Checks what the scanner leaves out: UTF-8, the insides of strings, and the depth. */
-static bool flatten(char *at, const char *end)
-{
-    bool in_string = false;
-    long depth = 0;
-
-    for (size_t step; at < end; at += step) {
-        unsigned char byte = (unsigned char)*at;
-
-        step = 1;
-        if (byte == '"')
-            in_string = !in_string;
-        else if (in_string && byte == '\\')
-            step = escape_length(at);
-        else if (byte >= 0x80)
-            step = text_character(at, (size_t)(end - at), &(uint32_t){0});
-        else if (in_string)
-            step = byte >= ' ';
-        else if (byte == '\r' || byte == '\n')
-            *at = ' ';
-        else
-            depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
-        if (step == 0 || depth > SCANNER_CHECKED_DEPTH)
-            return false;
-    }
-    return depth == 0 && !in_string;
-}
 
 static Scanner *scan(Span text)
 {
@@ -92,10 +50,9 @@ static const char *find_fault(Message *message)
     static const char *const keys[] = {"jsonrpc", "id", "method", "params", "result", "error"};
     const Envelope *envelope = &message->envelope;
     const char *id = envelope->id.text;
-    JsonWalk walk = json_walk(message->text);
     Span values[KEY_COUNT] = {0};
 
-    for (Span key, value; json_walk_next(&walk, &key, &value);) {
+    for (Span key, value = {0}; span_next_member(message->text, &key, &value);) {
         size_t i = 0;
 
         while (i < KEY_COUNT && !json_span_is(key, keys[i]))
@@ -142,22 +99,24 @@ static bool add_message(Post *post, Span text, Refusal *refusal)
 
 bool post_read(char *body, size_t size, Post *post, Refusal *refusal)
 {
-    const Span text = {body, size};
+    Span text;
 
-    if (!flatten(body, body + size))
+    if (!span_from_text(body, size, &text))
         return decline(refusal, 400, RPC_PARSE_ERROR, "the body is not valid JSON in UTF-8");
-    post->is_batch = body[strspn(body, " \t")] == '[';
+    /* No string has one, so these are white space. */
+    for (char *at = body; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    post->is_batch = json_span_begins(text, '[');
     if (!post->is_batch)
         return add_message(post, text, refusal);
 
     Scanner *scanner = scan(text);
     bool is_json = scanner_may_be_json(scanner);
-    JsonWalk walk = json_walk(text);
 
     scanner_free(scanner);
     if (!is_json)
         return decline(refusal, 400, RPC_PARSE_ERROR, "the body is not valid JSON");
-    for (Span key, item; json_walk_next(&walk, &key, &item);)
+    for (Span item = {0}; span_next(text, &item);)
         if (!add_message(post, item, refusal))
             return false;
     return post->count > 0 || decline(refusal, 400, RPC_INVALID_REQUEST, "the batch is empty");

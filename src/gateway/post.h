@@ -21,7 +21,7 @@ typedef struct {
     bool is_batch;
 } Post;
 
-/* The messages point into `body`, whose line breaks become spaces. */
+/* The messages point into `body`, which ends with a NUL. Its line breaks become spaces. */
 bool post_read(char *body, size_t size, Post *post, Refusal *refusal);
 void post_clear(Post *post);
 

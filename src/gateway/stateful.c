@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "gateway/json_span.h"
 #include "gateway/state.h"
+#include "mcp/json_span.h"
 #include "mcp/rpc_error.h"
 
 enum {

@@ -8,9 +8,9 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "gateway/json_span.h"
 #include "gateway/mirror.h"
 #include "gateway/state.h"
+#include "mcp/json_span.h"
 #include "mcp/rpc_error.h"
 
 enum {

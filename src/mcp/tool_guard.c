@@ -41,9 +41,9 @@ typedef struct {
 /* Adds to `kept` what passes of one message, which may be nothing. */
 typedef void Sieve(ToolGuard *guard, Span whole, struct evbuffer *kept);
 
-static void add_span(struct evbuffer *buffer, const char *start, const char *end)
+static void add_span(struct evbuffer *buffer, Span span)
 {
-    buffer_add(buffer, start, (size_t)(end - start));
+    buffer_add(buffer, span.text, span.length);
 }
 
 static void add_error(struct evbuffer *buffer, const char *id, const RpcError *error, bool is_line)
@@ -58,7 +58,7 @@ static bool read_name(Span span, char name[static TOKEN_MAX + 1])
 {
     Token token;
 
-    if (!span_is(span, '"') || !span_token(span, &token) || strchr(token.text, '\\'))
+    if (!json_span_begins(span, '"') || !span_token(span, &token) || strchr(token.text, '\\'))
         return false;
 
     int length = (int)strlen(token.text) - 2;
@@ -83,12 +83,12 @@ static const char *read_message(Span whole, Message *message)
 
     if (!is_clear)
         return AMBIGUOUS;
-    if (message->result.start && span_says(message->error, "null"))
+    if (message->result.text && span_says(message->error, "null"))
         message->error = (Span){0};
-    if (!!message->method.start + !!message->result.start + !!message->error.start != 1)
+    if (!!message->method.text + !!message->result.text + !!message->error.text != 1)
         return "it is not one request, notification or reply";
     /* Only an error may lack an id, or have null for one. */
-    if (!has_id && !message->error.start && (message->id.start || message->result.start))
+    if (!has_id && !message->error.text && (message->id.text || message->result.text))
         return "its id is not a string or a number of at most 1K";
     return NULL;
 }
@@ -216,9 +216,9 @@ static void sieve_from_client(ToolGuard *guard, Span whole, struct evbuffer *kep
     const char *problem = read_message(whole, &message);
 
     if (problem)
-        drop_from_client(guard, problem, message.method.start ? message.id_token.text : "");
-    else if (!message.method.start || may_send(guard, &message))
-        add_span(kept, whole.start, whole.end);
+        drop_from_client(guard, problem, message.method.text ? message.id_token.text : "");
+    else if (!message.method.text || may_send(guard, &message))
+        add_span(kept, whole);
 }
 
 static void page_clear(ToolPage *page)
@@ -235,7 +235,7 @@ static const char *filter_page(ToolGuard *guard, Span whole, Span tools, ToolPag
     size_t listed = 0;
     size_t passed = 0;
 
-    if (!span_is(tools, '['))
+    if (!json_span_begins(tools, '['))
         return "its tools are not a list";
     for (Span item = {0}; span_next(tools, &item);) {
         char name[TOKEN_MAX + 1];
@@ -254,17 +254,17 @@ static const char *filter_page(ToolGuard *guard, Span whole, Span tools, ToolPag
         if (page->items[i].may_pass)
             passed++;
     if (passed == listed) {
-        add_span(kept, whole.start, whole.end);
+        add_span(kept, whole);
         return NULL;
     }
-    add_span(kept, whole.start, tools.start + 1);
+    add_span(kept, span_between(whole.text, tools.text + 1));
     for (size_t i = 0; i < page->count; i++) {
         if (!page->items[i].may_pass)
             continue;
-        add_span(kept, page->items[i].definition.start, page->items[i].definition.end);
+        add_span(kept, page->items[i].definition);
         buffer_add(kept, ",", --passed > 0);
     }
-    add_span(kept, tools.end - 1, whole.end);
+    add_span(kept, span_between(span_end(tools) - 1, span_end(whole)));
     return NULL;
 }
 
@@ -279,24 +279,24 @@ static const char *pass_reply(ToolGuard *guard, const Message *message, const Op
     };
     static const char *const keys[] = {"tools", "nextCursor", "isError", "resultType", NULL};
     Span values[ARRAY_LEN(keys)];
-    const char *outcome = message->error.start ? "error" : "ok";
+    const char *outcome = message->error.text ? "error" : "ok";
 
     /* Rust's serde fills a structure from a list by position, so `tools` would need no name. */
-    if (span_is(message->result, '['))
+    if (json_span_begins(message->result, '['))
         return "its result is a list";
     if (!span_members(message->result, keys, values))
         return AMBIGUOUS;
-    if (values[TOOLS].start) {
+    if (values[TOOLS].text) {
         __attribute__((cleanup(page_clear))) ToolPage page = {
             .was_asked_for = call->kind == CALL_LIST,
-            .ends_list = !span_is(values[CURSOR], '"') && !guard->is_in_handshake,
+            .ends_list = !json_span_begins(values[CURSOR], '"') && !guard->is_in_handshake,
         };
         const char *problem = filter_page(guard, message->whole, values[TOOLS], &page, kept);
 
         if (problem)
             return problem;
     } else {
-        add_span(kept, message->whole.start, message->whole.end);
+        add_span(kept, message->whole);
     }
     if (span_says(values[IS_ERROR], "true"))
         outcome = "tool-error";
@@ -312,12 +312,12 @@ static void sieve_from_server(ToolGuard *guard, Span whole, struct evbuffer *kep
     Message message;
     const char *problem = read_message(whole, &message);
     const char *id = message.id_token.text;
-    bool is_reply = (message.result.start || message.error.start) && *id;
+    bool is_reply = (message.result.text || message.error.text) && *id;
     OpenCall call = {0};
     bool is_awaited = is_reply && open_calls_take(&guard->calls, id, &call);
 
     if (!problem && !is_reply) {
-        add_span(kept, whole.start, whole.end);
+        add_span(kept, whole);
     } else if (!problem && !is_awaited) {
         notify_step(&guard->notifier, "dropped a reply that no request waits for");
     } else if (problem || (problem = pass_reply(guard, &message, &call, kept))) {
@@ -357,7 +357,7 @@ static const char *sieve_line(ToolGuard *guard, const Line *line, Sieve *sieve)
 
     if (line->problem)
         return line->problem;
-    if (span_is(line->json, '[')) {
+    if (json_span_begins(line->json, '[')) {
         /* Each item may cost an error that is far longer than the item. */
         for (Span item = {0}; span_next(line->json, &item);)
             if (++count > BATCH_MAX)

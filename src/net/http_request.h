@@ -2,12 +2,8 @@
  * ways is an error. */
 #pragma once
 
+#include "base/span.h"
 #include "net/host.h"
-
-typedef struct {
-    const char *text;
-    size_t length;
-} Span;
 
 typedef struct {
     Span method;

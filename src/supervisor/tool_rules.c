@@ -66,9 +66,9 @@ static bool put_bounded(json_t *table, const char *name, json_t *value)
 /* NULL for one that cannot be pinned. */
 static json_t *stored_form(Span definition)
 {
-    AUTO_JSON json_t *tree = tool_definition_parse(definition.start, span_size(definition));
+    AUTO_JSON json_t *tree = tool_definition_parse(definition.text, definition.length);
 
-    return tree ? must_have(json_stringn(definition.start, span_size(definition))) : NULL;
+    return tree ? must_have(json_stringn(definition.text, definition.length)) : NULL;
 }
 
 /* Returns whether the pins have changed. */

@@ -1,15 +1,15 @@
 /* A libFuzzer target for what reads clients' bodies and servers' lines. From the top folder:
  *
  *   clang -g -O1 -D_GNU_SOURCE -Isrc -fsanitize=fuzzer,address,undefined -o build/fuzz_messages \
- *       tests/unit/gateway/fuzz_messages.c src/gateway/{json_span,lines,mirror,post,refusal}.c \
- *       src/mcp/{scalar,scanner,token}.c -Wl,--start-group $(find build/src -name 'lib*.a') \
- *       -Wl,--end-group -ljansson -levent_core
- *   build/fuzz_messages -dict=tests/unit/mcp/fuzz_stream.dict -max_len=600 -max_total_time=60 */
+ *       tests/unit/gateway/fuzz_messages.c src/gateway/{lines,mirror,post,refusal}.c \
+ *       src/mcp/{json_span,scalar,scanner,token}.c -Wl,--start-group $(find build/src -name
+ * 'lib*.a') \ -Wl,--end-group -ljansson -levent_core build/fuzz_messages
+ * -dict=tests/unit/mcp/fuzz_stream.dict -max_len=600 -max_total_time=60 */
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "gateway/json_span.h"
 #include "gateway/lines.h"
 #include "gateway/mirror.h"
+#include "mcp/json_span.h"
 
 int fuzz_one(const uint8_t *data, size_t size) __asm__("LLVMFuzzerTestOneInput");
 

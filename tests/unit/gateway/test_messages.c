@@ -1,9 +1,9 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/strlist.h"
-#include "gateway/json_span.h"
 #include "gateway/lines.h"
 #include "gateway/mirror.h"
+#include "mcp/json_span.h"
 #include "unit.h"
 
 static void assert_span(Span span, const char *expected)
