@@ -60,7 +60,8 @@ static int load_one(const ExportArguments *arguments, const char *const *ending,
         strlist_add(&words, *ending);
     if (policy_load_portable((int)words.count, words.items, &policy, err) < 0)
         return -1;
-    *LIST_APPEND(policies) = policy;
+    policies->items = array_grow(policies->items, policies->count, sizeof(Policy *));
+    policies->items[policies->count++] = policy;
 
     /* The pins are in this machine's store, which a variable may name. */
     char *store = NULL;
