@@ -72,9 +72,10 @@ static const CommandHelp commands[] = {
         .name = "import",
         .summary = "turn another sandbox's policy into a config file",
         .usage = "mcpcage import srt|toolhive [--name NAME] FILE",
-        .details = "Prints a config file for the settings of Anthropic's sandbox runtime, or for a\n"
-                   "ToolHive permission profile, and lists whatever has no equal.\n\n"
-                   "  --name NAME  the server's name (default: from the file)\n",
+        .details =
+            "Prints a config file for the settings of Anthropic's sandbox runtime, or for a\n"
+            "ToolHive permission profile, and lists whatever has no equal.\n\n"
+            "  --name NAME  the server's name (default: from the file)\n",
     },
     {
         .name = "check",

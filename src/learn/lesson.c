@@ -9,7 +9,7 @@
 
 static bool holds(const Suggestion *folder, const Suggestion *inner)
 {
-    if (folder == inner || !inner->value || !path_is_within(inner->value, folder->value))
+    if (folder == inner || !path_is_within(inner->value, folder->value))
         return false;
     return (text_equal(inner->key, KEY_READ) || text_equal(inner->key, folder->key)) &&
            (!inner->is_specific || text_equal(inner->value, folder->value));
@@ -18,18 +18,22 @@ static bool holds(const Suggestion *folder, const Suggestion *inner)
 void lesson_drop_covered(Lesson *lesson)
 {
     Suggestions *all = &lesson->suggestions;
+    AUTO_FREE bool *is_covered = xcalloc(all->count + 1, sizeof(bool));
     size_t kept = 0;
 
     for (size_t i = 0; i < all->count; i++) {
         const Suggestion *outer = &all->items[i];
 
-        for (size_t j = 0; outer->is_folder && !outer->doubt && outer->value && j < all->count; j++)
-            if (holds(outer, &all->items[j]))
-                free(TAKE_PTR(all->items[j].value));
+        if (outer->is_folder && !outer->doubt && !is_covered[i])
+            for (size_t j = 0; j < all->count; j++)
+                is_covered[j] = is_covered[j] || holds(outer, &all->items[j]);
     }
-    for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].value)
+    for (size_t i = 0; i < all->count; i++) {
+        if (is_covered[i])
+            free(all->items[i].value);
+        else
             all->items[kept++] = all->items[i];
+    }
     all->count = kept;
 }
 

@@ -121,7 +121,7 @@ void piece_clear(Piece *piece) // NOLINT(misc-no-recursion)
         piece_clear(&piece->items[i]);
     free(piece->items);
     free(piece->text);
-    *piece = (Piece){0};
+    memset(piece, 0, sizeof *piece);
 }
 
 const Piece *piece_find(const Piece *map, const char *key)

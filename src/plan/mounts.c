@@ -120,11 +120,6 @@ const Mount *mounts_covering(const Mounts *mounts, const char *target)
     return mount && mount->kind != MOUNT_FOLDER ? mount : mounts_holder(mounts, target);
 }
 
-bool mount_is_host_bind(const Mount *mount)
-{
-    return mount && mount->kind == MOUNT_BIND && mount->role != ROLE_STATE;
-}
-
 char *mount_place_of(const Mount *mount, const char *path)
 {
     const char *below = mount_is_host_bind(mount) ? path_below(path, mount->source) : NULL;

@@ -74,7 +74,10 @@ const Mount *mounts_holder(const Mounts *mounts, const char *target);
 const Mount *mounts_covering(const Mounts *mounts, const char *target);
 
 /* A bind of the host's own files, as opposed to the server's state. */
-bool mount_is_host_bind(const Mount *mount);
+static inline bool mount_is_host_bind(const Mount *mount)
+{
+    return mount && mount->kind == MOUNT_BIND && mount->role != ROLE_STATE;
+}
 
 /* Where `mount` would show the host's `path`, or NULL if its source does not hold that. */
 char *mount_place_of(const Mount *mount, const char *path);
