@@ -167,7 +167,8 @@ int build_npm_package(Service *service, BuildStage *stage, Error *err)
     }
     if (add_packages(service, &words, err) < 0)
         return -1;
-    build_add_download(stage, "npm install --prefix . " NPM_DOWNLOAD_OPTIONS " \"$@\"", &words);
+    build_add_download(service, stage, "npm install --prefix . " NPM_DOWNLOAD_OPTIONS " \"$@\"",
+                       &words);
     if (!strlist_has(&runner->options, "--ignore-scripts"))
         build_add_scripts(service, stage, "npm rebuild -- \"$@\"", &built);
     run_line_add(&stage->lines, "",
@@ -215,6 +216,6 @@ int build_python_package(Service *service, BuildStage *stage, Error *err)
             return -1;
     if (add_packages(service, &words, err) < 0)
         return -1;
-    build_add_download(stage, PIP_DOWNLOAD " \"$@\"", &words);
+    build_add_download(service, stage, PIP_DOWNLOAD " \"$@\"", &words);
     return 0;
 }

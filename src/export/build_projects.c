@@ -120,7 +120,7 @@ int build_project(Service *service, BuildStage *stage, Error *err)
         build_use_python(stage, NULL);
     strlist_addf(&stage->lines, "COPY --chown=%d:%d . project", IMAGE_USER, IMAGE_USER);
     run_line_add(&stage->lines, "", PRUNE, &private);
-    build_add_download(stage, is_node ? NPM_DEPENDENCIES : PYTHON_DEPENDENCIES, NULL);
+    build_add_download(service, stage, is_node ? NPM_DEPENDENCIES : PYTHON_DEPENDENCIES, NULL);
     if (is_node)
         build_add_scripts(service, stage,
                           "cd project; if [ -d node_modules ]; then npm rebuild; fi", NULL);

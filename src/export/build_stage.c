@@ -50,17 +50,32 @@ void build_use_python(BuildStage *stage, const char *version)
     run_line_add(&stage->lines, "", "python3 -m venv --without-pip .", NULL);
 }
 
-void build_add_download(BuildStage *stage, const char *script, const StrList *words)
+/* Despite --ignore-scripts, some versions of npm run the `prepare` script of a git dependency. That
+ * must get neither the credentials, nor a network that the policy denies to scripts. */
+static char *npm_download(const Service *service, const char *script)
 {
-    bool is_npm = text_equal(stage->secret, NPM_SECRET);
+    static const char guard[] =
+        "echo 'require(`child_process`).ChildProcess.prototype.spawn "
+        "= () => { throw Error(`a dependency from git cannot be built in this step`) }' "
+        ">~/guard.cjs; export NODE_OPTIONS=--require=$HOME/guard.cjs";
+    bool is_offline = service->policy->install.network == INSTALL_NETWORK_NONE;
+
+    /* npm's cache and logs could tell a later step of the credentials. */
+    return xasprintf("export npm_config_userconfig=" IMAGE_SECRETS "/" NPM_SECRET
+                     "; %s%s%s; %s; rm -rf ~/.npm",
+                     is_offline ? "" : "if [ -s $npm_config_userconfig ]; then ", guard,
+                     is_offline ? "" : "; fi", script);
+}
+
+void build_add_download(const Service *service, BuildStage *stage, const char *script,
+                        const StrList *words)
+{
     AUTO_FREE char *flags =
         xasprintf("--mount=type=secret,id=%s,uid=%d \\\n    ", stage->secret, IMAGE_USER);
-    /* npm's cache and logs could tell a later step of the credentials. */
     AUTO_FREE char *whole =
-        is_npm ? xasprintf("export npm_config_userconfig=" IMAGE_SECRETS "/" NPM_SECRET
-                           "; %s; rm -rf ~/.npm",
-                           script)
-               : xasprintf("export PIP_CONFIG_FILE=" IMAGE_SECRETS "/" PIP_SECRET "; %s", script);
+        text_equal(stage->secret, NPM_SECRET)
+            ? npm_download(service, script)
+            : xasprintf("export PIP_CONFIG_FILE=" IMAGE_SECRETS "/" PIP_SECRET "; %s", script);
 
     run_line_add(&stage->lines, flags, whole, words);
 }

@@ -30,7 +30,8 @@ void build_use_node(BuildStage *stage);
 void build_use_python(BuildStage *stage, const char *version);
 
 /* A step that gets the registry settings, and one that may run packages' code. */
-void build_add_download(BuildStage *stage, const char *script, const StrList *words);
+void build_add_download(const Service *service, BuildStage *stage, const char *script,
+                        const StrList *words);
 void build_add_scripts(Service *service, BuildStage *stage, const char *script,
                        const StrList *words);
 

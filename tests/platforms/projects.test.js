@@ -52,6 +52,25 @@ test('a Node project gets its dependencies, and loses its keys and its data', as
     assert.ok(!world.exists(`stage/project/${name}`), name);
 });
 
+test('a dependency from git runs nothing in a download that must run no code', async (t) => {
+  for (const network of ['none', undefined]) {
+    const world = new World(t);
+    const scripts = { prepare: `touch ${world.path('ran')}` };
+    world.write('part/package.json', JSON.stringify({ name: 'part', version: '1.0.0', scripts }));
+    const commit = 'git init -q; git add .; git -c user.name=a -c user.email=a@a.test commit -qm a';
+    assertExit(await world.runBare(['sh', '-ec', commit], { cwd: world.path('part') }));
+    const dependencies = { part: `git+file://${world.path('part')}` };
+    world.write('tool/package.json', JSON.stringify({ dependencies }));
+    const args = [world.write('tool/main.js', "console.log(require('part/package.json').name)")];
+    const entry = { command: 'node', args, ...(network && { install: { network } }) };
+
+    const built = installAndStart(world, entry, { npm_config_offline: 'true' });
+    if (network) await assert.rejects(built, /cannot be built in this step/);
+    else assert.equal(await built, 'part\n');
+    assert.ok(!network || !world.exists('ran'));
+  }
+});
+
 for (const [file, needs] of [
   ['requirements.txt', 'part==1.0\n'],
   ['pyproject.toml', '[project]\ndependencies = ["part>=1"]\n'],
