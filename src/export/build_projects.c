@@ -6,15 +6,15 @@
 #include "export/build_stage.h"
 #include "export/image.h"
 #include "plan/program/language.h"
+#include "plan/sensitive.h"
 
 #define FILE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
 
-/* What holds credentials, and what was installed for another machine. */
-#define PRUNE                                                                                  \
-    "cd project; rm -rf -- node_modules .venv venv \"$@\"; find . \\( -name .env -o -name "    \
-    "'.env.*' "                                                                                \
-    "-o -name .envrc -o -name .git -o -name .git-credentials -o -name .netrc -o -name .npmrc " \
-    "-o -name .pypirc -o -name .aws -o -name .ssh \\) -prune -exec rm -rf {} +"
+/* Beside the credentials that `run` hides: what often holds keys in a project. */
+static const char *const PRIVATE_NAMES[] = {
+    "*.env", ".claude",   ".codex", ".cursor", ".env.*",      ".envrc", ".gemini",
+    ".git",  ".mcp.json", ".npmrc", ".vscode", ".yarnrc.yml", NULL,
+};
 
 #define NPM_DEPENDENCIES                                                        \
     "cd project; verb=install; if [ -f package-lock.json ]; then verb=ci; fi; " \
@@ -90,6 +90,28 @@ static void add_if_within(StrList *list, const char *path, const char *project)
         strlist_add(list, rest);
 }
 
+/* Removes `paths`, what holds credentials, and what was installed for another machine. */
+static void add_pruning(BuildStage *stage, const StrList *paths)
+{
+    AUTO_STRLIST StrList names = {0};
+    Sensitive known = {0};
+
+    sensitive_add_known(stage->context, &known);
+    for (size_t i = 0; i < known.credentials.count; i++)
+        if (sensitive_is_credential(path_name(known.credentials.items[i])))
+            strlist_add_once(&names, path_name(known.credentials.items[i]));
+    sensitive_clear(&known);
+    for (const char *const *name = PRIVATE_NAMES; *name; name++)
+        strlist_add(&names, *name);
+
+    AUTO_FREE char *any = strlist_join(&names, "' -o -name '");
+    AUTO_FREE char *script = xasprintf("cd project; rm -rf -- node_modules .venv venv \"$@\"; "
+                                       "find . \\( -name '%s' \\) -prune -exec rm -rf {} +",
+                                       any);
+
+    run_line_add(&stage->lines, "", script, paths);
+}
+
 int build_project(Service *service, BuildStage *stage, Error *err)
 {
     const Policy *policy = service->policy;
@@ -119,7 +141,7 @@ int build_project(Service *service, BuildStage *stage, Error *err)
     else
         build_use_python(stage, NULL);
     strlist_addf(&stage->lines, "COPY --chown=%d:%d . project", IMAGE_USER, IMAGE_USER);
-    run_line_add(&stage->lines, "", PRUNE, &private);
+    add_pruning(stage, &private);
     build_add_download(service, stage, is_node ? NPM_DEPENDENCIES : PYTHON_DEPENDENCIES, NULL);
     if (is_node)
         build_add_scripts(service, stage,

@@ -39,6 +39,7 @@ test('a Node project gets its dependencies, and loses its keys and its data', as
   assertExit(await world.runBare(['tar', '-czf', 'tool/part.tgz', 'package']));
   world.write('tool/dist/main.js', "console.log(require('part'), process.argv[2]);");
   const left = ['.env', 'dist/.env.local', '.npmrc', '.git/config', 'keys', 'my data/a'];
+  left.push('prod.env', '.mcp.json', '.cursor/mcp.json', 'deploy/.kube/config', '.pgpass');
   for (const name of [...left, 'node_modules/stale/a']) world.write(`tool/${name}`);
 
   const entry = {
