@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "export/image.h"
 #include "export/service.h"
@@ -209,6 +210,57 @@ static void add_server(json_t *file, const Service *service, size_t port)
     add_door(file, service, port);
 }
 
+/* A server cannot move what is a mount point in its own container, but the folders above one. */
+static bool can_replace(const Service *writer, const Binding *grant, const char *source)
+{
+    const char *rest = path_below(source, grant->source);
+
+    if (grant->kind != BINDING_WRITE || !rest || !*rest)
+        return false;
+
+    AUTO_FREE char *place = path_join(grant->target, rest);
+
+    for (size_t i = 0; !strchr(rest, '/') && i < writer->volumes.count; i++)
+        if (text_equal(writer->volumes.items[i].target, place))
+            return false;
+    return true;
+}
+
+/* The engine looks a source up at each start, as root, and follows any link. */
+static void check_source(const Services *all, Service *service, const char *key, const char *source)
+{
+    for (const Service *writer = all->items; writer < all->items + all->count; writer++) {
+        for (size_t i = 0; i < writer->volumes.count; i++) {
+            if (!can_replace(writer, &writer->volumes.items[i], source))
+                continue;
+
+            AUTO_FREE char *why = xasprintf(
+                "%s may write %s, and Compose would follow a link that it put on the way to %s",
+                writer->policy->name, writer->volumes.items[i].source, source);
+
+            service_report_gap(
+                service,
+                &(Gap){.key = key,
+                       .why = why,
+                       .instead = "that server can have any path of the host mounted there"});
+            return;
+        }
+    }
+}
+
+static void check_sources(const Services *all, Service *service)
+{
+    static const char *const keys[] = {[BINDING_READ] = "filesystem.read",
+                                       [BINDING_WRITE] = "filesystem.write",
+                                       [BINDING_SOCKET] = "filesystem.sockets"};
+
+    for (size_t i = 0; i < service->volumes.count; i++)
+        check_source(all, service, keys[service->volumes.items[i].kind],
+                     service->volumes.items[i].source);
+    for (size_t i = 0; i < service->env_files.count; i++)
+        check_source(all, service, "envFile", service->env_files.items[i]);
+}
+
 char *compose_write(Services *services)
 {
     AUTO_JSON json_t *file = yaml_pack("{s{} s{} s{}}", "services", "networks", "volumes");
@@ -218,9 +270,10 @@ char *compose_write(Services *services)
     strlist_add(&lines,
                 "# `mcpcage export dockerfile NAME` gives, then run `docker compose up -d`.");
     for (size_t i = 0; i < services->count; i++) {
-        const Service *service = &services->items[i];
+        Service *service = &services->items[i];
         AUTO_FREE char *stem = service_variable_stem(service);
 
+        check_sources(services, service);
         add_server(file, service, IMAGE_PORT + i);
         strlist_add(&lines, "#");
         strlist_addf(&lines, "# %s: http://127.0.0.1:%zu/mcp, with the token in %s_%s",

@@ -109,6 +109,28 @@ test('in Compose, only a server and its own forwarder share a network', async (t
   }
 });
 
+test('in Compose, no server can put a link on the way to a mount', async (t) => {
+  const world = new World(t);
+  const write = ['/data'];
+  const a = { filesystem: { write } };
+  const swappable = [
+    { a, b: { filesystem: { read: ['/data/in'] } } },
+    { a: { filesystem: { write, read: ['/data/deep/in'] } } },
+    { a: { filesystem: { write, read: [{ source: '/data/in', target: '/in' }] } } },
+    { a: { ...a, envFile: '/data/app.env' } },
+  ];
+  for (const servers of swappable)
+    assertRefused(
+      await tryExport(world, 'compose', servers),
+      /a may write \/data, .*follow a link/,
+    );
+  assert.match(await exportText(world, 'compose', swappable[0], WEAKER), /^# WEAKER than/m);
+  await exportText(world, 'compose', {
+    a: { filesystem: { write, read: ['/data/in'] } },
+    b: { filesystem: { read: ['/data', '/database'] } },
+  });
+});
+
 test('--registry and --tag name the images, which may then be pulled', async (t) => {
   const flags = ['--registry', 'registry.example:5000/team', '--tag', 'v2'];
   for (const target of ['dockerfile', 'compose', 'kubernetes']) {
