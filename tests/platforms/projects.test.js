@@ -46,6 +46,7 @@ test('a Node project gets its dependencies, and loses its keys and its data', as
     command: 'node',
     args: [world.path('tool/dist/main.js'), 'word'],
     envFile: world.path('tool/keys'),
+    install: { network: 'none' }, // So that the download runs under its guard.
     filesystem: { write: [world.path('tool/my data')] },
   };
   assert.equal(await installAndStart(world, entry, { npm_config_offline: 'true' }), 'built word\n');
