@@ -100,7 +100,7 @@ async function addedTime(world, session, stateless) {
   const server = [fixture('tiny_server')];
   const variants = {
     'bare stdio': overStdio(world.spawnBare(server, { collect: false })),
-    run: overStdio(world.spawn(['--cpus', 'unlimited'], server, { collect: false })),
+    run: overStdio(world.spawn(['--cpus', 'unlimited', '--nice', '0'], server, { collect: false })),
     'serve, in a session': session,
     'serve, stateless': stateless,
   };

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "gateway/state.h"
+#include "mcp/rpc_error.h"
 
 enum {
     CRASHES_BEFORE_BACKOFF = 3,
@@ -139,6 +140,24 @@ static bool has_recipe(const Recipes *recipes, const char *name)
     return false;
 }
 
+/* A stream may stay open for ever, and would go on serving whoever had only the old token. */
+static void end_streams(Gateway *gateway)
+{
+    Instance *instance;
+    Exchange *exchange;
+
+    TAILQ_FOREACH(instance, &gateway->instances, link)
+    {
+        TAILQ_FOREACH(exchange, &instance->exchanges, link)
+        {
+            if (instance->era == &STATELESS)
+                stateless_drop_subscription(exchange, "the token has changed");
+            else if (exchange->requests.count == 0)
+                exchange_end(exchange, RPC_STOPPED, "the token has changed");
+        }
+    }
+}
+
 int services_load(Gateway *gateway, Error *err)
 {
     const GatewaySettings *settings = gateway->settings;
@@ -149,10 +168,13 @@ int services_load(Gateway *gateway, Error *err)
         return -1;
 
     const char *store = recipes.items[0].store;
+    const Bearer old = gateway->access.bearer;
 
     if (!settings->no_auth &&
         bearer_load(settings, store, gateway->console, &gateway->access.bearer, err) < 0)
         return -1;
+    if (!secrets_equal(&old, &gateway->access.bearer, sizeof old))
+        end_streams(gateway);
     free(gateway->store);
     gateway->store = xstrdup(store);
     TAILQ_FOREACH(service, &gateway->services, link)

@@ -148,6 +148,7 @@ void stateful_delete(Service *service, HttpCall *call);
 /* stateless.c */
 void stateless_post(Service *service, HttpCall *call, const Message *message);
 void stateless_end_subscription(Exchange *exchange); /* In good order, if it is one. */
+void stateless_drop_subscription(Exchange *exchange, const char *why); /* With an error. */
 
 /* discovery.c */
 Instance *discovery_find_or_start(Service *service, Refusal *refusal);

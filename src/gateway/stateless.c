@@ -136,6 +136,14 @@ static void on_abandoned(Exchange *exchange)
     worker_send(exchange->instance->worker, (Span){line, strlen(line) - 1});
 }
 
+void stateless_drop_subscription(Exchange *exchange, const char *why)
+{
+    if (!exchange->unanswered || !exchange_is_for(exchange, METHOD_LISTEN))
+        return;
+    on_abandoned(exchange);
+    exchange_end(exchange, RPC_STOPPED, why);
+}
+
 /* Generous, since here one slow reader would hold back the server's other clients. */
 const Era STATELESS = {on_message, on_abandoned, .unsent_max = 16 << 20};
 

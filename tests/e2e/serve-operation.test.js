@@ -112,6 +112,25 @@ test('a reload ends only the sessions of servers that changed or went', async (t
   await gateway.waitForMetric('sandboxes{server="gone"}', undefined);
 });
 
+test('a new token ends the streams that the old one opened, and no session', async (t) => {
+  const world = new World(t);
+  const gateway = await Gateway.start(world, { one: scripted() });
+  const session = await gateway.session('one');
+  const [stream, running] = [await session.listen(), await begin(session, 'running')];
+  const subscription = gateway.askStateless('one', 'subscriptions/listen');
+  await gateway.waitForMetric('requests_waiting{server="one"}', 2);
+  await gateway.reload();
+  assert.equal((await gateway.metrics())['requests_waiting{server="one"}'], 2);
+  assert.equal(stream.isOver, false);
+
+  world.write('secrets/token', (gateway.token = `${TOKEN}-rotated`));
+  await gateway.reload();
+  await stream.end();
+  assertRefusal(await subscription, 200, -31005, /token has changed/);
+  await finish(session, 'running');
+  assert.deepEqual((await running.end()).reply.result, {});
+});
+
 test('a broken config is reported, and the old one stays in force for new sessions too', async (t) => {
   const world = new World(t);
   const gateway = await Gateway.start(world, { one: scripted({ env: { VALUE: 'old' } }) });
