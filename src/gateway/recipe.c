@@ -122,6 +122,20 @@ static void hide_token(const char *token_file, StrList *args)
         hide(args, named);
 }
 
+/* One that is absent cannot be hidden, so a neighbour with a write grant there could plant it. */
+static int check_env_files(const Policy *policy, Error *err)
+{
+    for (size_t i = 0; i < policy->env.count; i++) {
+        const EnvRule *rule = &policy->env.items[i];
+
+        if (!rule->file || access(rule->file, R_OK) == 0)
+            continue;
+        error_fill_errno(err, "cannot read the env file %s (%s)", rule->file, rule->origin);
+        return error_mend(err, "create it, or name only the other servers to serve");
+    }
+    return 0;
+}
+
 static int load_policy(Recipe *recipe, Policy **ret, Error *err)
 {
     snapshot_adopt(&recipe->snapshot);
@@ -155,8 +169,11 @@ static int make_recipe(const Loading *loading, const ServerEntry *server, Recipe
     for (size_t i = 0; i < servers->count; i++)
         hide_env_files(&servers->items[i].level, policy, &recipe->run_args);
     choose_environment(&loading->config, server, policy, &recipe->environment);
+
+    int result = check_env_files(policy, err);
+
     policy_free(policy);
-    return 0;
+    return result;
 }
 
 static int read_file(Loading *loading, Error *err)

@@ -256,10 +256,12 @@ test('a wrong start names its cause', async (t) => {
   const gateway = await Gateway.start(world, { one: tiny() });
   const config = ['--config', world.path('etc/config.yaml')];
   const unset = { version: 1, servers: { one: tiny({ env: { A: '${UNSET}' } }) } };
+  const absent = { version: 1, servers: { one: tiny({ envFile: world.path('absent.env') }) } };
   for (const [args, code, pattern] of [
     [[], 1, /no config file/],
     [['--config', world.write('empty.yaml', 'version: 1')], 1, /has no servers/],
     [['--config', world.write('unset.yaml', JSON.stringify(unset))], 1, /UNSET/],
+    [['--config', world.write('env.yaml', JSON.stringify(absent))], 1, /env file .*absent\.env/],
     [[...config, 'onr'], 1, /no server 'onr'.*'one'/s],
     [[...config, '--token-file', world.write('short', 'abc')], 1, /16 to 512/],
     [[...config, '--token-file', world.path('absent')], 1, /cannot read the token/],
