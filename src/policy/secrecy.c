@@ -31,12 +31,17 @@ static const char *const TOKEN_PREFIXES[] = {
 
 static bool name_suggests_secret(const char *name, size_t length)
 {
+    /* As in TOKEN_2. */
+    while (length && strchr(DIGITS "_", name[length - 1]))
+        length--;
+
     AUTO_FREE char *whole = xstrndup(name, length);
 
     for (const char *const *ending = SECRET_ENDINGS; *ending; ending++)
         if (length >= strlen(*ending) && strcasecmp(whole + length - strlen(*ending), *ending) == 0)
             return true;
-    return strcasestr(whole, "secret_") || strcasestr(whole, "password_");
+    return strcasestr(whole, "secret_") || strcasestr(whole, "password_") ||
+           strcasestr(whole, "api_key_");
 }
 
 /* A key in Base64 can start with a slash. */

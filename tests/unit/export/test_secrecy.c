@@ -27,6 +27,8 @@ static void values_are_judged_by_name_and_look(void **state)
         {"dbPassword", "1234", true},
         {"GITHUB_PAT", "word", true},
         {"CLIENT_SECRET_PROD", "word", true},
+        {"SLACK_TOKEN_2", "word", true},
+        {"API_KEY_PROD", "word", true},
         {"DB_PASSWORD", "$ecret", true},
         {"AWS_SECRET_ACCESS_KEY", "/word", true},
         {"A", "ghp_aaaaaaaaaaaaaaaaaaaa", true},
