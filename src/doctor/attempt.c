@@ -175,11 +175,26 @@ static void conclude(const Setting *setting, const Batch *batch)
     }
 }
 
+/* Passes over those that are finished already. */
+static void finish(const Setting *setting, Batch *batches, const Batch *end)
+{
+    for (Batch *batch = batches; batch < end; batch++)
+        if (batch->trial && batch->first->row->manner == MANNER_RATE)
+            let_rate_begin(batch->trial);
+    for (Batch *batch = batches; batch < end; batch++) {
+        if (batch->trial)
+            conclude(setting, batch);
+        trial_free(&batch->trial);
+    }
+}
+
 /* Their runs go side by side, since most of them only wait. */
 static void attempt_together(const Setting *setting, Attempt *attempts, size_t count, Manner manner)
 {
     AUTO_FREE Batch *batches = xcalloc(count, sizeof *batches);
     Batch *batches_end = batches;
+    /* An engine's starts are heavy, and hold each other up. */
+    bool takes_turns = setting->cage && setting->cage->type == ISOLATION_CONTAINER;
 
     for (Attempt *next = attempts; next < attempts + count;) {
         Attempt *first = next++;
@@ -190,15 +205,10 @@ static void attempt_together(const Setting *setting, Attempt *attempts, size_t c
             continue;
         *batches_end = (Batch){.first = first, .end = next};
         begin(setting, batches_end++);
+        if (takes_turns)
+            finish(setting, batches, batches_end);
     }
-    for (Batch *batch = batches; batch < batches_end; batch++)
-        if (batch->trial && manner == MANNER_RATE)
-            let_rate_begin(batch->trial);
-    for (Batch *batch = batches; batch < batches_end; batch++) {
-        if (batch->trial)
-            conclude(setting, batch);
-        trial_free(&batch->trial);
-    }
+    finish(setting, batches, batches_end);
 }
 
 void attempt_all(const Setting *setting, Attempt *attempts, size_t count)

@@ -44,5 +44,5 @@ void trial_free(Trial **trial);
 #define AUTO_TRIAL __attribute__((cleanup(trial_free)))
 
 enum {
-    TRIAL_PATIENCE_MS = 100000 /* More than a start is given, on however slow a machine. */
+    TRIAL_PATIENCE_MS = 300000 /* More than a start is given, on however slow a machine. */
 };
