@@ -26,13 +26,15 @@ lint_c_tidy() {
     local program file
     # The analyzer cannot follow cmocka's assertions, so it looks at the product alone.
     local analyzer='clang-analyzer-*,-clang-analyzer-security.insecureAPI.DeprecatedOrUnsafe*'
+    local depth=(-Xclang -analyzer-config -Xclang "max-nodes=$analyzer_steps")
 
     program=$(llvm_tool clang-tidy) || return
     build_in build -Dtests=enabled && node scripts/lib/clang-commands.js build .cache/clang || return
     for file; do
         if [[ $file == src/* ]]; then echo "--checks=$analyzer"; else echo --checks=; fi
         echo "$file"
-    done | xargs -d '\n' -n 2 -P "$(nproc)" "$program" --quiet -p .cache/clang 2>&1 |
+    done | xargs -d '\n' -n 2 -P "$(nproc)" "$program" --quiet -p .cache/clang \
+        "${depth[@]/#/--extra-arg=}" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
@@ -64,8 +66,11 @@ lint_python() {
 # lint_files FIX [FILE...]: FIX is true or false. Without files, takes the whole tree.
 lint_files() {
     local fix=$1 file files=("${@:2}") c=() units=() product=() js=() python=() shell=()
+    # Steps for each function. At the analyzer's own default, the whole tree takes ten minutes.
+    local analyzer_steps=225000
 
     if ((${#files[@]} == 0)); then
+        analyzer_steps=40000
         mapfile -t files < <(source_files)
     fi
     for file in "${files[@]}"; do

@@ -109,8 +109,8 @@ static int add_downloads(Installer *installer, const NodePackage *package, Step 
 static char *make_room_for_gyp(const Installer *installer, const NodePackage *package)
 {
     const char *top = package->path + strlen("node_modules/");
-    AUTO_FREE char *path =
-        xasprintf("node_modules/%.*s/node-addon-api", (int)strcspn(top, "/"), top);
+    AUTO_FREE char *scope = xstrndup(top, strcspn(top, "/"));
+    AUTO_FREE char *path = xasprintf("node_modules/%s/node-addon-api", scope);
     Error ignored;
     AUTO_CLOSE int parent = strchr(top, '/') ? open_parent(installer, path, &ignored) : -1;
 

@@ -103,7 +103,8 @@ static void add_job(const Job *job, Step *step)
     }
     for (size_t i = 1; i < job->specs.count; i++)
         step_add(step, "--with", job->specs.items[i], NULL);
-    step_add(step, job->specs.items[0], NULL);
+    if (job->specs.count > 0)
+        step_add(step, job->specs.items[0], NULL);
 }
 
 /* Returns 1 where it failed in a way that another try can mend. */
