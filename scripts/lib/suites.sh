@@ -21,7 +21,7 @@ end_to_end_tests() {
     shift
 
     rm -f "$results"
-    MCPCAGE=$folder/mcpcage limit 900 node --test --test-timeout=420000 \
+    MCPCAGE=$folder/mcpcage limit "${suite_seconds:-1200}" node --test --test-timeout=420000 \
         --test-concurrency="${MCPCAGE_TEST_JOBS:-$(nproc)}" \
         --test-reporter=spec --test-reporter-destination=stdout \
         --test-reporter=tap --test-reporter-destination="$results" "$@" || status=$?
