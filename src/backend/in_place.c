@@ -3,12 +3,11 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "backend/backend.h"
 #include "backend/stage.h"
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 
@@ -41,16 +40,13 @@ int in_place_spawn(const Plan *plan, const Launch *launch, SandboxExec exec, San
 
 static int drop_privileges(Error *err)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-
     /* Only root can do these two. With no new privileges, nothing depends on them. */
     if (geteuid() == 0) {
         (void)setgroups(0, NULL);
         for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
             capability++;
     }
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capset, &header, none) < 0)
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || capabilities_drop(0) < 0)
         return error_errno(err, "cannot give up privileges");
     return 0;
 }

@@ -19,6 +19,7 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     base_libc_sources,
+    'capabilities.c',
     'diff.c',
     'json.c',
     'notice.c',

@@ -1,7 +1,6 @@
 #include "net/socket_maker.h"
 
 #include <linux/audit.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -9,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/fdpass.h"
 
@@ -43,14 +43,6 @@ static int load_filter(void)
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
-static int drop_capabilities(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-
-    return (int)syscall(SYS_capset, &header, none);
-}
-
 static int close_all_but(int kept)
 {
     if (kept > 0 && syscall(SYS_close_range, 0, kept - 1, 0) < 0)
@@ -62,7 +54,7 @@ int socket_maker_confine(int channel, Error *err)
 {
     /* Its memory is a copy of the supervisor's, so nobody may read it. */
     if (close_all_but(channel) < 0 || chdir("/") < 0 || prctl(PR_SET_NAME, "mcpcage-publish") < 0 ||
-        drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        capabilities_drop(0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || load_filter() < 0)
         return error_errno(err, "cannot confine the process that serves published ports");
     return 0;

@@ -2,32 +2,16 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "supervisor/run.h"
 
 /* For removing cgroups and mount points, and for measuring a server that is another user. */
 #define KEPT_CAPABILITIES \
     (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE) | CAP_TO_MASK(CAP_KILL))
-
-static int drop_capabilities(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-    if (syscall(SYS_capget, &header, sets) < 0)
-        return -1;
-
-    uint32_t kept = sets[0].permitted & KEPT_CAPABILITIES;
-
-    memset(sets, 0, sizeof sets);
-    sets[0].permitted = kept;
-    sets[0].effective = kept;
-    return (int)syscall(SYS_capset, &header, sets);
-}
 
 static int load_filter(bool may_inspect)
 {
@@ -48,7 +32,7 @@ static int load_filter(bool may_inspect)
 
 int shed_privileges(bool may_inspect, Error *err)
 {
-    if (drop_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+    if (capabilities_drop(KEPT_CAPABILITIES) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
         load_filter(may_inspect) < 0)
         return error_errno(err, "the supervisor cannot give up its privileges");
     return 0;
