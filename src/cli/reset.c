@@ -1,7 +1,5 @@
 #include "base/cleanup.h"
-#include "base/exit_code.h"
 #include "base/terminal.h"
-#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/store_view.h"
 #include "packages/inventory.h"
@@ -19,17 +17,6 @@ static int reset_server(StoreView *store, const char *name, Error *err)
 
 int command_reset(int argc, char **argv)
 {
-    AUTO_STORE_VIEW StoreView store = {.fd = -1};
-    const char *name = NULL;
-    const Flag flags[] = {
-        {"--store", .value = &store.store_flag},
-        {"--config", .value = &store.config_flag},
-        {0},
-    };
-    const Syntax syntax = {"reset", flags, &name, "name the server whose state is to be removed"};
-    Error err;
-
-    if (!arguments_read(&syntax, argc, argv))
-        return EXIT_USAGE;
-    return command_status(reset_server(&store, name, &err), &err);
+    return store_view_command("reset", "name the server whose state is to be removed", reset_server,
+                              argc, argv);
 }

@@ -1,8 +1,6 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
-#include "base/exit_code.h"
-#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/store_view.h"
 #include "policy/spelling.h"
@@ -41,18 +39,6 @@ static int stop_server(StoreView *store, const char *name, Error *err)
 
 int command_stop(int argc, char **argv)
 {
-    AUTO_STORE_VIEW StoreView store = {.fd = -1};
-    const char *name = NULL;
-    const Flag flags[] = {
-        {"--store", .value = &store.store_flag},
-        {"--config", .value = &store.config_flag},
-        {0},
-    };
-    const Syntax syntax = {"stop", flags, &name,
-                           "name the server to stop; 'mcpcage ps' lists them"};
-    Error err;
-
-    if (!arguments_read(&syntax, argc, argv))
-        return EXIT_USAGE;
-    return command_status(stop_server(&store, name, &err), &err);
+    return store_view_command("stop", "name the server to stop; 'mcpcage ps' lists them",
+                              stop_server, argc, argv);
 }

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/arguments.h"
 #include "policy/load.h"
 #include "policy/spelling.h"
 
@@ -49,4 +51,22 @@ int store_view_open_server(const StoreView *view, const char *name, int *ret_fd,
     error_fill(err, ENOENT, "no server '%s' has run with the store %s", name, view->path);
     error_add_mend(err, "if it uses another store, name that with --store");
     return spelling_mend(err, name, &known, "these have:");
+}
+
+int store_view_command(const char *command, const char *missing, ServerAction *act, int argc,
+                       char **argv)
+{
+    AUTO_STORE_VIEW StoreView store = {.fd = -1};
+    const char *name = NULL;
+    const Flag flags[] = {
+        {"--store", .value = &store.store_flag},
+        {"--config", .value = &store.config_flag},
+        {0},
+    };
+    const Syntax syntax = {command, flags, &name, missing};
+    Error err;
+
+    if (!arguments_read(&syntax, argc, argv))
+        return EXIT_USAGE;
+    return command_status(act(&store, name, &err), &err);
 }
