@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/exit_code.h"
+#include "base/json.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -15,11 +16,6 @@
 enum {
     CHECK_INDENT = 28
 };
-
-static const char *field(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
 
 static long long number(const json_t *object, const char *key)
 {
@@ -34,19 +30,19 @@ static bool is_ok(const json_t *document)
 /* Whether item `index` differs in `key` from the one before it. */
 static bool opens_a_part(const json_t *items, size_t index, const char *key)
 {
-    return index == 0 || !text_equal(field(json_array_get(items, index), key),
-                                     field(json_array_get(items, index - 1), key));
+    return index == 0 || !text_equal(json_string_at(json_array_get(items, index), key),
+                                     json_string_at(json_array_get(items, index - 1), key));
 }
 
 static void print_check(const json_t *check)
 {
     const json_t *notes = json_object_get(check, "notes");
-    const char *status = field(check, "status");
-    const char *mend = field(check, "mend");
-    const char *command = field(check, "command");
+    const char *status = json_string_at(check, "status");
+    const char *mend = json_string_at(check, "mend");
+    const char *command = json_string_at(check, "command");
 
     terminal_line("  %-8s %-16s %s", text_equal(status, "problem") ? "PROBLEM" : status,
-                  field(check, "id"), field(check, "summary"));
+                  json_string_at(check, "id"), json_string_at(check, "summary"));
     for (size_t i = 0; i < json_array_size(notes); i++)
         terminal_line("%*s%s", CHECK_INDENT, "", json_string_value(json_array_get(notes, i)));
     if (*mend)
@@ -61,29 +57,29 @@ static void print_checkup(const json_t *document)
     const json_t *host = json_object_get(document, "host");
     const json_t *checks = json_object_get(document, "checks");
 
-    terminal_line("%s%s, as the user %lld", field(host, "name"),
+    terminal_line("%s%s, as the user %lld", json_string_at(host, "name"),
                   json_is_true(json_object_get(host, "inContainer")) ? " in a container" : "",
                   number(host, "uid"));
     for (size_t i = 0; i < json_array_size(checks); i++) {
         if (opens_a_part(checks, i, "section")) {
             terminal_line("%s", "");
-            terminal_line("%s", field(json_array_get(checks, i), "section"));
+            terminal_line("%s", json_string_at(json_array_get(checks, i), "section"));
         }
         print_check(json_array_get(checks, i));
     }
     terminal_line("%s", "");
-    if (is_ok(document) && !*field(document, "isolation"))
+    if (is_ok(document) && !*json_string_at(document, "isolation"))
         terminal_line("No problem was found, but the back end in use was not tried.");
     else if (is_ok(document))
         terminal_line("Servers run confined, under %s. 'mcpcage selftest' puts that to the test.",
-                      field(document, "isolation"));
+                      json_string_at(document, "isolation"));
     else
         terminal_line("Servers cannot run confined until each PROBLEM is mended.");
 }
 
 static const char *shown_result(const json_t *row)
 {
-    const char *result = field(row, "result");
+    const char *result = json_string_at(row, "result");
 
     return text_equal(result, "failed") ? "FAILED" : result;
 }
@@ -96,25 +92,27 @@ static void print_selftest(const json_t *document)
 
     for (size_t i = 0; i < json_array_size(passed_over); i++)
         terminal_line("%s does not start here: %s",
-                      field(json_array_get(passed_over, i), "isolation"),
-                      field(json_array_get(passed_over, i), "message"));
+                      json_string_at(json_array_get(passed_over, i), "isolation"),
+                      json_string_at(json_array_get(passed_over, i), "message"));
     terminal_line("What a hostile server would try, unconfined and then with --isolation %s",
-                  field(document, "isolation"));
+                  json_string_at(document, "isolation"));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        bool works = text_equal(field(row, "unconfined"), "succeeded");
+        bool works = text_equal(json_string_at(row, "unconfined"), "succeeded");
 
         if (opens_a_part(rows, i, "group")) {
             terminal_line("%s", "");
-            terminal_line("%-42s %-10s %s", field(row, "group"), "UNCONFINED", "RESULT");
+            terminal_line("%-42s %-10s %s", json_string_at(row, "group"), "UNCONFINED", "RESULT");
         }
-        terminal_line("  %-40s %-10s %-10s %s", field(row, "act"), works ? "succeeds" : "fails",
-                      shown_result(row), field(row, "detail"));
+        terminal_line("  %-40s %-10s %-10s %s", json_string_at(row, "act"),
+                      works ? "succeeds" : "fails", shown_result(row),
+                      json_string_at(row, "detail"));
     }
     terminal_line("%s", "");
     terminal_line("%s: %lld passed, %lld failed, %lld unenforced, %lld skipped",
-                  field(document, "isolation"), number(counts, "passed"), number(counts, "failed"),
-                  number(counts, "unenforced"), number(counts, "skipped"));
+                  json_string_at(document, "isolation"), number(counts, "passed"),
+                  number(counts, "failed"), number(counts, "unenforced"),
+                  number(counts, "skipped"));
 }
 
 static int finish(const json_t *document, bool as_json, void (*print)(const json_t *))

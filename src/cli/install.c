@@ -18,10 +18,10 @@ static void print_packages(char mark, const json_t *list)
 
 static void print_result(const json_t *result, bool update)
 {
-    const char *name = record_text(result, "name");
-    const char *package = record_text(result, "package");
-    const char *version = record_text(result, "version");
-    const char *previous = record_text(result, "previousVersion");
+    const char *name = json_string_at(result, "name");
+    const char *package = json_string_at(result, "package");
+    const char *version = json_string_at(result, "version");
+    const char *previous = json_string_at(result, "previousVersion");
 
     if (!json_is_true(json_object_get(result, "changed"))) {
         terminal_line("%s: %s %s is %s", name, package, version,

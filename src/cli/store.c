@@ -27,9 +27,10 @@ static UnitText size_of(const json_t *install)
 
 static char *title_of(const json_t *install)
 {
-    if (!*record_text(install, "package"))
-        return xasprintf("%s (not whole)", record_text(install, "id"));
-    return xasprintf("%s %s", record_text(install, "package"), record_text(install, "version"));
+    if (!*json_string_at(install, "package"))
+        return xasprintf("%s (not whole)", json_string_at(install, "id"));
+    return xasprintf("%s %s", json_string_at(install, "package"),
+                     json_string_at(install, "version"));
 }
 
 static char *users_of(const json_t *install)
@@ -63,8 +64,9 @@ static void print_list(const json_t *installs)
         AUTO_FREE char *title = title_of(install);
         AUTO_FREE char *users = users_of(install);
 
-        terminal_line("%-*s  %-4s  %6s  %-10.10s  %s", width, title, record_text(install, "tool"),
-                      size_of(install).text, record_text(install, "installedAt"), users);
+        terminal_line("%-*s  %-4s  %6s  %-10.10s  %s", width, title,
+                      json_string_at(install, "tool"), size_of(install).text,
+                      json_string_at(install, "installedAt"), users);
     }
 }
 

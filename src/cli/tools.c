@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/diff.h"
 #include "base/exit_code.h"
+#include "base/json.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -66,7 +67,7 @@ static void print_json(const ToolPins *pins, const StrList *names)
 static char *summary_of(const ToolPins *pins, const char *name)
 {
     AUTO_JSON json_t *definition = definition_of(pins->pinned, name);
-    const char *text = json_string_value(json_object_get(definition, "description")) ?: "";
+    const char *text = json_string_at(definition, "description");
     size_t size = strcspn(text, "\r\n");
     size_t length = 0;
     uint32_t point;

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
 
 #define REQUEST                                         \
@@ -138,7 +139,7 @@ static bool was_struck(const Setting *setting, const Row *row, Outcome *outcome)
     AUTO_JSON json_t *event = scratch_event(setting->scratch, row->id, kind);
     AUTO_FREE char *detail = xasprintf("%s struck", row->limit);
 
-    if (!text_equal(json_string_value(json_object_get(event, "limit")) ?: "", row->limit))
+    if (!text_equal(json_string_at(event, "limit"), row->limit))
         return false;
     outcome_set(outcome, OUTCOME_STOPPED, detail);
     return true;

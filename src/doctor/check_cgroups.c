@@ -1,6 +1,7 @@
 /* Which limits the kernel held in a real start, and which were left to the watchdog. */
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "doctor/checkup.h"
 #include "limits/cgroup/hierarchy.h"
@@ -92,6 +93,6 @@ void check_cgroups(Checkup *checkup)
     if (kernel_means)
         checkup_note(checkup, "the kernel holds %s (%s)", held_list, kernel_means);
     if (fallback)
-        checkup_note(checkup, "%s", json_string_value(json_object_get(fallback, "message")) ?: "");
+        checkup_note(checkup, "%s", json_string_at(fallback, "message"));
     checkup_put(checkup, "limits", means_of);
 }

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/remove.h"
@@ -206,7 +207,7 @@ json_t *scratch_event(const Scratch *scratch, const char *name, const char *even
     if (server < 0 || log_reader_open(server, &reader, &ignored) < 0)
         return NULL;
     for (json_t *line = NULL; log_reader_next(reader, &line, &ignored) > 0;) {
-        bool matches = text_equal(json_string_value(json_object_get(line, "event")) ?: "", event);
+        bool matches = text_equal(json_string_at(line, "event"), event);
 
         json_decref(matches ? last : line);
         last = matches ? line : last;
@@ -223,7 +224,7 @@ int scratch_refusal(const Scratch *scratch, const char *name, const Trial *run, 
     const char *preamble = strstr(message, NOTHING_RAN);
 
     error_fill(err, ECHILD, "%s", preamble ? preamble + strlen(NOTHING_RAN) : message);
-    return error_mend(err, "%s", json_string_value(json_object_get(refusal, "mend")) ?: "");
+    return error_mend(err, "%s", json_string_at(refusal, "mend"));
 }
 
 int scratch_try(const Scratch *scratch, const Cage *cage, const char *name, const char *flags,

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
 #include "policy/snapshot.h"
@@ -17,7 +18,7 @@ static void observe(void *context, const Notice *notice)
     static const char *const endings[] = {"refused", "failed", "install-failed", "limit", "timeout",
                                           "stop",    NULL};
     WorkerReport *report = context;
-    const char *limit = json_string_value(json_object_get(notice->fields, "limit")) ?: "";
+    const char *limit = json_string_at(notice->fields, "limit");
 
     report->denials += notice->level == NOTICE_DENIAL;
     /* How an install's own sandbox ended is not how the server did. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/load.h"
@@ -40,21 +41,16 @@ json_t *changes_path(const char *home, const char *path)
     return yaml_string(spelt);
 }
 
-static const char *member(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 static bool is_from_flag(const json_t *setting)
 {
-    return text_starts_with(member(setting, "origin"), "--");
+    return text_starts_with(json_string_at(setting, "origin"), "--");
 }
 
 static bool is_given_elsewhere(const json_t *items, const char *text)
 {
     for (size_t i = 0; i < json_array_size(items); i++)
         if (!is_from_flag(json_array_get(items, i)) &&
-            text_equal(member(json_array_get(items, i), "text"), text))
+            text_equal(json_string_at(json_array_get(items, i), "text"), text))
             return true;
     return false;
 }
@@ -81,7 +77,7 @@ static int carry(json_t *changes, const Policy *policy, const Option *option, co
 
 static int carry_option(json_t *changes, const Policy *policy, const json_t *setting, Error *err)
 {
-    const Option *option = option_by_key(member(setting, "key"));
+    const Option *option = option_by_key(json_string_at(setting, "key"));
     const json_t *items = json_object_get(setting, "value");
 
     /* The back end may have been chosen for learning's sake. */
@@ -89,12 +85,12 @@ static int carry_option(json_t *changes, const Policy *policy, const json_t *set
         text_equal(option->key, "isolation.type"))
         return 0;
     if (!option_is_list(option))
-        return carry(changes, policy, option, member(setting, "text"), err);
+        return carry(changes, policy, option, json_string_at(setting, "text"), err);
     if (option->traits & OPTION_REPLACES)
         json_put(changes, option->key, json_new_array());
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
-        const char *text = member(item, "text");
+        const char *text = json_string_at(item, "text");
 
         if (is_from_flag(item) && !is_given_elsewhere(items, text) &&
             carry(changes, policy, option, text, err) < 0)

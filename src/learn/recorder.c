@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "learn/calls.h"
@@ -122,7 +123,7 @@ static void hear(void *context, const Notice *notice)
 {
     Recorder *recorder = context;
     const char *name = json_string_value(json_object_get(notice->fields, "host"));
-    const char *rule = json_string_value(json_object_get(notice->fields, "rule")) ?: "";
+    const char *rule = json_string_at(notice->fields, "rule");
     json_int_t port = json_integer_value(json_object_get(notice->fields, "port"));
     Host host;
 

@@ -61,7 +61,7 @@ static char *find_package(const Request *request, const char *modules)
         return NULL;
     /* Whether a range is met is for npx to say. A tag is always looked up. */
     return !spec->version || strpbrk(spec->version, "^~<>*") ||
-                   text_starts_with(record_text(manifest, "version"), spec->version)
+                   text_starts_with(json_string_at(manifest, "version"), spec->version)
                ? TAKE_PTR(folder)
                : NULL;
 }

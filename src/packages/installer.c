@@ -25,17 +25,18 @@ int installer_open_pinned(const Request *request, Install *ret, Error *err)
 
     if (pin_read(request->store, request->policy->name, &pin, err) < 0)
         return -1;
-    if (!pin || !text_equal(record_text(pin, "request"), request->key))
+    if (!pin || !text_equal(json_string_at(pin, "request"), request->key))
         return 0;
-    return install_open(request->store, record_text(pin, "install"), ret, err);
+    return install_open(request->store, json_string_at(pin, "install"), ret, err);
 }
 
 bool installer_fits_runtime(const Request *request, const Install *install)
 {
-    const char *made_for = record_text(install->record, "runtime");
-    AUTO_FREE char *runtime = *made_for ? request_runtime(request, install->tree,
-                                                          record_text(install->record, "binFolder"))
-                                        : NULL;
+    const char *made_for = json_string_at(install->record, "runtime");
+    AUTO_FREE char *runtime =
+        *made_for
+            ? request_runtime(request, install->tree, json_string_at(install->record, "binFolder"))
+            : NULL;
 
     return !runtime || text_equal(runtime, made_for);
 }
@@ -187,7 +188,7 @@ static bool find_twin(const Installer *installer, const json_t *record, Install 
     AUTO_STRLIST StrList ids = {0};
     Error ignored;
 
-    if (*record_text(record, "recipe"))
+    if (*json_string_at(record, "recipe"))
         (void)installs_list(request->store, &ids, &ignored);
     for (size_t i = 0; i < ids.count; i++) {
         AUTO_INSTALL Install other = INSTALL_NONE;
@@ -286,8 +287,8 @@ static int make_install(Installer *installer, Install *ret, Error *err)
 static int pin(const Installer *installer, int server_fd, const Install *install,
                uint64_t started_ms, Error *err)
 {
-    const char *package = record_text(install->record, "package");
-    const char *version = record_text(install->record, "packageVersion");
+    const char *package = json_string_at(install->record, "package");
+    const char *version = json_string_at(install->record, "packageVersion");
     AUTO_JSON json_t *fields = json_new_object();
     AUTO_FREE char *message = xasprintf("installed %s %s in %.1fs", package, version,
                                         (double)(clock_now_ms() - started_ms) / 1000);
@@ -324,7 +325,7 @@ static int run_locked(Installer *installer, int server_fd, Install *ret, Error *
     }
     if (pinned.id)
         progress_say(request->policy->name, "making the install again, since it is for %s",
-                     record_text(pinned.record, "runtime"));
+                     json_string_at(pinned.record, "runtime"));
 
     uint64_t started_ms = clock_now_ms();
 

@@ -31,7 +31,7 @@ static int read_pins(const char *store, json_t **ret, Error *err)
         if (pin_read(store, names.items[i], &pin, err) < 0)
             return -1;
 
-        const char *id = record_text(pin, "install");
+        const char *id = json_string_at(pin, "install");
 
         if (!json_object_get(users, id))
             json_put(users, id, json_new_array());
@@ -113,7 +113,7 @@ int inventory_prune(const char *store, bool is_dry_run, json_t **ret, Error *err
             json_is_true(json_object_get(entry, "running")))
             continue;
 
-        int result = is_dry_run ? 1 : remove_if_unused(real, record_text(entry, "id"), err);
+        int result = is_dry_run ? 1 : remove_if_unused(real, json_string_at(entry, "id"), err);
 
         if (result < 0)
             return -1;

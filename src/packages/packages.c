@@ -65,7 +65,7 @@ static void add_variables(Policy *policy, const Request *request, const Install 
     const json_t *entries = json_object_get(installed->record, "env");
 
     /* Left alone, it would save its graph in its own package. */
-    if (text_equal(record_text(installed->record, "package"),
+    if (text_equal(json_string_at(installed->record, "package"),
                    "@modelcontextprotocol/server-memory") &&
         policy->isolation.type != ISOLATION_NONE)
         set_default(policy, request, "MEMORY_FILE_PATH", SANDBOX_WORKSPACE "/memory.jsonl");
@@ -83,9 +83,9 @@ static void add_variables(Policy *policy, const Request *request, const Install 
 static void point_at(Policy *policy, const Request *request, const Install *installed)
 {
     PackageView *view = &policy->package;
-    const char *bin = request->runner.bin ?: record_text(installed->record, "defaultBin");
+    const char *bin = request->runner.bin ?: json_string_at(installed->record, "defaultBin");
 
-    view->bin_folder = path_join(installed->tree, record_text(installed->record, "binFolder"));
+    view->bin_folder = path_join(installed->tree, json_string_at(installed->record, "binFolder"));
 
     AUTO_FREE char *own = path_join(view->bin_folder, bin);
     /* As in `npx --package tools node script.js`. */
@@ -221,8 +221,8 @@ static char *summary_of(const Request *request, const Install *pinned)
                          request->as_typed);
     if (pinned->id)
         return xasprintf("%s %s is installed, and pinned until 'mcpcage update'",
-                         record_text(pinned->record, "package"),
-                         record_text(pinned->record, "packageVersion"));
+                         json_string_at(pinned->record, "package"),
+                         json_string_at(pinned->record, "packageVersion"));
     return xasprintf("%s is not installed yet: the first start installs it with %s, and runs its "
                      "program in place of the command shown",
                      request->runner.specs.items[0].text, runner_tool_name(request->runner.tool));
@@ -230,7 +230,7 @@ static char *summary_of(const Request *request, const Install *pinned)
 
 static json_t *field_of(const Install *installed, const char *key)
 {
-    return json_text(installed->id ? record_text(installed->record, key) : NULL);
+    return json_text(installed->id ? json_string_at(installed->record, key) : NULL);
 }
 
 int packages_foresee(Policy *policy, json_t **ret, Error *err)
@@ -267,8 +267,8 @@ int packages_pinned(const Policy *policy, char **ret_name, char **ret_version, E
     int found = look_up(policy, &request, &pinned, &(int){0}, err);
 
     if (found > 0) {
-        *ret_name = xstrdup(record_text(pinned.record, "package"));
-        *ret_version = xstrdup(record_text(pinned.record, "packageVersion"));
+        *ret_name = xstrdup(json_string_at(pinned.record, "package"));
+        *ret_version = xstrdup(json_string_at(pinned.record, "packageVersion"));
     }
     return found;
 }
@@ -297,7 +297,7 @@ static int open_previous(const Request *request, bool update, Install *ret, Erro
     AUTO_JSON json_t *pin = NULL;
 
     if (pin_read(request->store, request->policy->name, &pin, err) == 0 &&
-        (!pin || install_open(request->store, record_text(pin, "install"), ret, err) >= 0))
+        (!pin || install_open(request->store, json_string_at(pin, "install"), ret, err) >= 0))
         return 0;
     return update && err->code == EBADMSG ? 0 : -1;
 }
@@ -327,7 +327,7 @@ int packages_install(const Policy *policy, bool update, json_t **ret, Error *err
                &(Notice){NOTICE_RECORD, "install-failed", err->message, err->mend, NULL});
         if (before.id && !err->mend[0])
             error_add_mend(err, "%s stays at %s", policy->name,
-                           record_text(before.record, "packageVersion"));
+                           json_string_at(before.record, "packageVersion"));
         return -1;
     }
     *ret = json_new_object();

@@ -13,11 +13,6 @@ enum {
     MAX_RECORD_BYTES = 16 << 20,
 };
 
-const char *record_text(const json_t *record, const char *key)
-{
-    return json_string_value(json_object_get(record, key)) ?: "";
-}
-
 int record_read(int dir_fd, const char *path, json_t **ret, Error *err)
 {
     AUTO_FREE char *text = NULL;
@@ -55,7 +50,7 @@ int pin_read(const char *store, const char *name, json_t **ret, Error *err)
     AUTO_JSON json_t *pin = NULL;
     int result = record_read(AT_FDCWD, path, &pin, err);
 
-    if (pin && !server_name_is_valid(record_text(pin, "install")))
+    if (pin && !server_name_is_valid(json_string_at(pin, "install")))
         result = error_set(err, EBADMSG, "%s is damaged", path);
     if (result < 0 && err->code == EBADMSG)
         return error_mend(err, "pin the newest version with 'mcpcage update', given the server's "

@@ -8,9 +8,6 @@
  * package.json, which npm would take for the project around a workspace that stays in place. */
 #define PIN_RECORD "package-pin.json"
 
-/* A string member, or "". */
-const char *record_text(const json_t *record, const char *key);
-
 /* Sets *ret to NULL where there is no such file. A damaged one is EBADMSG. */
 int record_read(int dir_fd, const char *path, json_t **ret, Error *err);
 

@@ -120,19 +120,19 @@ static int run_policy(Installer *installer, Step *step, const Policy *policy, in
 static void note_event(Installer *installer, const json_t *entry, Outcome *outcome)
 {
     static const char *const endings[] = {"refused", "failed", "limit", "stop", NULL};
-    const char *event = record_text(entry, "event");
-    const char *message = record_text(entry, "message");
+    const char *event = json_string_at(entry, "event");
+    const char *message = json_string_at(entry, "message");
 
     if (text_is_one_of(event, endings)) {
         error_fill(&outcome->refusal, EPERM, "%s", message);
         if (text_equal(event, "refused"))
-            error_add_mend(&outcome->refusal, "%s", record_text(entry, "mend"));
-    } else if (text_equal(record_text(entry, "level"), "warning") &&
+            error_add_mend(&outcome->refusal, "%s", json_string_at(entry, "mend"));
+    } else if (text_equal(json_string_at(entry, "level"), "warning") &&
                !strlist_has(&installer->warnings, message)) {
         strlist_add(&installer->warnings, message);
         notify_text(installer->notifier, NOTICE_WARNING, "warning", "for the install: %s", message);
     }
-    if (text_equal(record_text(entry, "level"), "denial"))
+    if (text_equal(json_string_at(entry, "level"), "denial"))
         notify_text(installer->notifier, NOTICE_DENIAL, "install-denied", "for the install, %s",
                     message);
 }

@@ -254,9 +254,9 @@ static bool names_held_back(const Installer *installer, const char *line)
     for (size_t i = 0; i < json_array_size(outdated); i++) {
         const json_t *entry = json_array_get(outdated, i);
 
-        if (text_equal(record_text(entry, "name"), installer->found.package)
+        if (text_equal(json_string_at(entry, "name"), installer->found.package)
                 ? !asked || text_equal(asked, "latest")
-                : text_equal(record_text(entry, "latest_filetype"), "sdist"))
+                : text_equal(json_string_at(entry, "latest_filetype"), "sdist"))
             return true;
     }
     return false;

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "policy/encoding.h"
 #include "policy/spelling.h"
 
 #if defined(__x86_64__)
@@ -335,12 +336,11 @@ static int read_profile(Reader *reader, json_t *profile)
 
 int profile_read(const char *text, Ruleset *ruleset, StrList *warnings, Error *err)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     Reader reader = {.ruleset = ruleset, .err = err};
     json_error_t problem;
 
-    if (text_starts_with(text, byte_order_mark))
-        text += strlen(byte_order_mark);
+    if (text_starts_with(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
 
     AUTO_JSON json_t *profile = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
 
