@@ -17,7 +17,7 @@ unit_tests() {
 
 # end_to_end_tests BUILD FILE...
 end_to_end_tests() {
-    local folder=$1 results=$1/end-to-end.tap status=0
+    local folder=$1 results=${MCPCAGE_TEST_RESULTS:-$1/end-to-end.tap} status=0
     shift
 
     rm -f "$results"
