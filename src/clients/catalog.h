@@ -25,11 +25,11 @@ typedef struct {
     const char *id;
     FileSyntax syntax;
     unsigned expands;
-    const char *key; /* Of the map of servers. */
+    const char *key;   /* Of the map of servers. */
+    const char *inner; /* The key of a map in an entry that may hold the command, or NULL. */
     bool has_cwd, has_env_file;
     bool has_projects; /* Also projects.PATH.KEY. */
     bool may_nest;     /* Also KEY.servers. */
-    const char *inner; /* The key of a map in an entry that may hold the command, or NULL. */
     bool writes_back;  /* While it runs, it may save an old copy of its file. */
 
     /* Patterns for glob(3). One that starts with "~/" is in the home folder, "$NAME/" in the folder

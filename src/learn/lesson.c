@@ -19,7 +19,7 @@ void lesson_drop_covered(Lesson *lesson)
 {
     Suggestions *all = &lesson->suggestions;
     AUTO_FREE bool *is_covered = xcalloc(all->count + 1, sizeof(bool));
-    size_t kept = 0;
+    Suggestions kept = {0};
 
     for (size_t i = 0; i < all->count; i++) {
         const Suggestion *outer = &all->items[i];
@@ -32,9 +32,10 @@ void lesson_drop_covered(Lesson *lesson)
         if (is_covered[i])
             free(all->items[i].value);
         else
-            all->items[kept++] = all->items[i];
+            *LIST_APPEND(&kept) = all->items[i];
     }
-    all->count = kept;
+    free(all->items);
+    *all = kept;
 }
 
 static void settle_network_mode(Lesson *lesson, json_t *changes)

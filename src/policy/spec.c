@@ -23,7 +23,7 @@ char *without_credentials(const char *text)
         const char *sign = memrchr(at, '@', strcspn(at, "/ \t\r\n\""));
 
         if (sign)
-            memmove(at, sign + 1, strlen(sign));
+            memmove(at, sign + 1, strlen(sign + 1) + 1);
     }
     return copy;
 }

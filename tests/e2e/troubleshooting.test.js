@@ -52,10 +52,7 @@ test("and bubblewrap's are in bubblewrap", { skip: needsTools('bwrap') }, () => 
 
   assert.ok(quoted.length > 3);
   for (const message of quoted) {
-    assert.ok(
-      program.includes(message.replace(/: Permission denied| ….*/, '')),
-      message,
-    );
+    assert.ok(program.includes(message.replace(/: Permission denied| ….*/, '')), message);
   }
 });
 
