@@ -13,6 +13,8 @@
 static const char *const ALWAYS[] = {
     "--quiet",
     "--noprofile", /* Neither the host's profiles nor the user's are read. */
+    /* These two keep root out of reach. With --noroot, a user namespace that belongs to root would
+     * hide the server's disk and memory counters from the watchdog. */
     "--caps.drop=all",
     "--nonewprivs",
     "--nogroups",
@@ -35,8 +37,6 @@ static void add_options(const Plan *plan, StrList *argv)
     for (size_t i = 0; i < ARRAY_LEN(ALWAYS); i++)
         strlist_add(argv, ALWAYS[i]);
     strlist_addf(argv, "--hostname=%s", plan->policy->hostname);
-    if (geteuid() != 0) /* It refuses this to root. */
-        strlist_add(argv, "--noroot");
     if (plan->policy->network.mode == NETWORK_NONE)
         strlist_add(argv, "--net=none");
 }
