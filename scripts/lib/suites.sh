@@ -30,3 +30,19 @@ end_to_end_tests() {
               n["pass"], n["fail"] + n["cancelled"], n["skipped"] + n["todo"] }' "$results"
     return "$status"
 }
+
+# Prints the given files, but for slow ones that spend their time where no sanitizer looks: in the
+# static init and probe, and in other people's programs.
+worth_sanitizing() {
+    local file
+    for file; do
+        case ${MCPCAGE_TEST_THOROUGH-}:$(basename "$file" .test.js) in
+        :backend-firejail | :backend-old-landlock | :network-clients | :packages-python | \
+            :packages-scripts | :programs-python | :seccomp | :selftest | :serve-clients | \
+            :serve-packages | :servers)
+            say "not sanitized without --thorough: $file"
+            ;;
+        *) echo "$file" ;;
+        esac
+    done
+}

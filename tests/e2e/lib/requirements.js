@@ -30,6 +30,11 @@ export function needsFirstPass() {
   return isRepeat && 'slow, so only the e2e stage runs it';
 }
 
+/** For a test that is too slow for every run. */
+export function needsThorough() {
+  return process.env.MCPCAGE_TEST_THOROUGH !== '1' && 'slow: run scripts/test with --thorough';
+}
+
 export function needsTools(...names) {
   const missing = names.filter((name) => !tool(name));
   return missing.length > 0 && `needs ${missing.join(', ')}`;

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { assertExit } from '../../e2e/lib/index.js';
+import { assertExit, needsThorough } from '../../e2e/lib/index.js';
 
 const OPENINGS = ['seccomp', 'apparmor', 'systempaths'].map(
   (name) => `--security-opt=${name}=unconfined`,
@@ -13,6 +13,7 @@ const BUBBLEWRAP = ['--fallback', 'none'];
 const MOUNT = ['sh', '-ec', 'mkdir /tmp/m; memo_fs /tmp/m; find /tmp/m/memo'];
 
 export function privilegeTests(guest, image) {
+  const skip = needsThorough();
   const run = (options, flags, command = ['true']) =>
     guest.run('root', [
       ...['docker', 'run', '--rm', '--network=none', ...options, image],
@@ -33,12 +34,12 @@ export function privilegeTests(guest, image) {
     assert.match(assertExit(await run(OPENINGS, flags, MOUNT), 125).stderr, /--device \/dev\/fuse/);
   });
 
-  test('they do so for root too', async () => {
+  test('they do so for root too', { skip }, async () => {
     assertExit(await run([...OPENINGS, ...AS_ADMIN], BUBBLEWRAP));
   });
 
   for (const missing of OPENINGS) {
-    test(`SYS_ADMIN and NET_ADMIN do not make up for ${missing}`, async () => {
+    test(`SYS_ADMIN and NET_ADMIN do not make up for ${missing}`, { skip }, async () => {
       const others = OPENINGS.filter((option) => option !== missing);
       const [asUser, asAdmin] = await Promise.all([
         run(others, BUBBLEWRAP),

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
 
-import { assertExit, waitFor } from '../../e2e/lib/index.js';
+import { assertExit, needsThorough, waitFor } from '../../e2e/lib/index.js';
 import { assertStruck, Site } from '../../e2e/limits/site.js';
 import { GUEST_PATIENCE_MS } from '../guest.js';
 import { confinesAServer } from './container/confinement.js';
@@ -205,7 +205,7 @@ export default function (guest) {
   after(() => guest.asRoot('systemctl stop stand-in'));
 
   describe('rootless Podman', () => onRootlessPodman(guest));
-  describe('Podman as root', () => onPodmanAsRoot(guest));
+  describe('Podman as root', { skip: needsThorough() }, () => onPodmanAsRoot(guest));
   describe('Docker', () => onDocker(guest));
-  describe('rootless Docker', () => onRootlessDocker(guest));
+  describe('rootless Docker', { skip: needsThorough() }, () => onRootlessDocker(guest));
 }
