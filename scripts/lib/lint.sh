@@ -67,10 +67,10 @@ lint_python() {
 lint_files() {
     local fix=$1 file files=("${@:2}") c=() units=() product=() js=() python=() shell=()
     # Steps for each function. At the analyzer's own default, the whole tree takes ten minutes.
-    local analyzer_steps=225000
+    local analyzer_steps=${MCPCAGE_ANALYZER_STEPS:-225000}
 
     if ((${#files[@]} == 0)); then
-        analyzer_steps=40000
+        analyzer_steps=${MCPCAGE_ANALYZER_STEPS:-40000}
         mapfile -t files < <(source_files)
     fi
     for file in "${files[@]}"; do
