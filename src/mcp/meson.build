@@ -11,6 +11,7 @@ mcp = declare_dependency(
     'scalar.c',
     'scanner.c',
     'session.c',
+    'skim.c',
     'spool.c',
     'token.c',
     'tool_guard.c',

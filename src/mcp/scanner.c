@@ -1,6 +1,6 @@
 /* A push parser that builds no tree. It follows one path, message -> params -> _meta, and keeps
  * the text of the keys on that path and of the few values that an envelope holds. All else is
- * stepped over. What runs for every value is marked inline, which dense JSON repays. */
+ * stepped over, most of it by `skim`. */
 #include "mcp/scanner.h"
 
 #include <string.h>
@@ -9,22 +9,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "mcp/scalar.h"
-
-typedef enum {
-    AT_LINE_START,
-    AT_VALUE,
-    AT_FIRST_VALUE,
-    AT_KEY,
-    AT_FIRST_KEY,
-    AT_COLON,
-    AFTER_VALUE,
-    AFTER_ALL,
-    IN_KEY,
-    IN_STRING,
-    IN_SCALAR,
-    IN_DEPTHS,
-    NOT_JSON,
-} State;
+#include "mcp/skim.h"
 
 /* How far along the path the open objects lead. */
 typedef enum {
@@ -48,10 +33,8 @@ typedef enum {
 } Field;
 
 struct Scanner {
-    State state;
+    Syntax syntax;
     bool is_batch;
-    uint64_t depth;
-    bool is_object[SCANNER_CHECKED_DEPTH + 1]; /* By depth. */
     Path path;
     Field field; /* What the coming value is. */
     Scalar scalar;
@@ -80,9 +63,14 @@ static const struct {
     {"\"progressToken\"", PATH_META, FIELD_OFFERED_TOKEN},
 };
 
+static uint64_t path_depth(const Scanner *s)
+{
+    return (uint64_t)s->is_batch + s->path;
+}
+
 static bool is_on_path(const Scanner *s)
 {
-    return s->depth == (uint64_t)s->is_batch + s->path;
+    return s->syntax.depth == path_depth(s);
 }
 
 /* Forgets what an earlier key of the same name gave. Returns where the new value goes, or NULL. */
@@ -169,10 +157,10 @@ static inline void end_value(Scanner *s)
 {
     s->field = FIELD_NONE;
     s->target = NULL;
-    if (s->depth > SCANNER_CHECKED_DEPTH)
-        s->state = IN_DEPTHS;
+    if (s->syntax.depth > SCANNER_CHECKED_DEPTH)
+        s->syntax.state = IN_DEPTHS;
     else
-        s->state = s->depth ? AFTER_VALUE : AFTER_ALL;
+        s->syntax.state = s->syntax.depth ? AFTER_VALUE : AFTER_ALL;
 }
 
 static inline void end_key(Scanner *s)
@@ -181,14 +169,14 @@ static inline void end_key(Scanner *s)
         if (fields[i].path == s->path && text_equal(fields[i].key, s->target->text))
             s->field = fields[i].field;
     }
-    s->state = AT_COLON;
+    s->syntax.state = AT_COLON;
 }
 
 static inline void end_string(Scanner *s)
 {
     if (s->target && !store_raw(s, token_from_string)) {
-        s->state = NOT_JSON;
-    } else if (s->state == IN_KEY) {
+        s->syntax.state = NOT_JSON;
+    } else if (s->syntax.state == IN_KEY) {
         end_key(s);
     } else {
         if (s->field == FIELD_VERSION)
@@ -199,26 +187,14 @@ static inline void end_string(Scanner *s)
     }
 }
 
-/* Whether an odd number of backslashes stands just before `at`. */
-static bool is_escaped(const char *start, const char *at)
-{
-    const char *first = at;
-
-    while (first > start && first[-1] == '\\')
-        first--;
-    return (at - first) % 2 == 1;
-}
-
 static const char *read_string(Scanner *s, const char *start, const char *end)
 {
     const char *at = s->in_escape ? start + 1 : start;
-    const char *quote;
+    const char *quote = find_closing_quote(at, end);
 
-    while ((quote = memchr(at, '"', (size_t)(end - at))) && is_escaped(at, quote))
-        at = quote + 1;
-    s->in_escape = !quote && is_escaped(at, end);
-    keep_raw(s, start, (size_t)((quote ? quote : end) - start));
-    if (!quote)
+    s->in_escape = quote == end && is_escaped(at, end);
+    keep_raw(s, start, (size_t)(quote - start));
+    if (quote == end)
         return end;
     end_string(s);
     return quote + 1;
@@ -232,7 +208,7 @@ static const char *read_scalar(Scanner *s, const char *start, const char *end)
     if (at == end)
         return at;
     if (!scalar_is_whole(&s->scalar)) {
-        s->state = NOT_JSON;
+        s->syntax.state = NOT_JSON;
         return at;
     }
     if (s->target && s->scalar.state != SCALAR_WORD)
@@ -243,31 +219,32 @@ static const char *read_scalar(Scanner *s, const char *start, const char *end)
 
 static inline void open_bracket(Scanner *s, bool is_object)
 {
-    if (is_object && s->depth == (uint64_t)s->is_batch)
+    if (is_object && s->syntax.depth == (uint64_t)s->is_batch)
         begin_message(s);
     else if (is_object && (s->field == FIELD_PARAMS || s->field == FIELD_META))
         s->path++;
     s->field = FIELD_NONE;
     s->target = NULL;
-    if (++s->depth > SCANNER_CHECKED_DEPTH) {
-        s->state = IN_DEPTHS;
+    if (++s->syntax.depth > SCANNER_CHECKED_DEPTH) {
+        s->syntax.state = IN_DEPTHS;
         return;
     }
-    s->is_object[s->depth] = is_object;
-    s->state = is_object ? AT_FIRST_KEY : AT_FIRST_VALUE;
+    s->syntax.is_object[s->syntax.depth] = is_object;
+    s->syntax.state = is_object ? AT_FIRST_KEY : AT_FIRST_VALUE;
 }
 
 static inline ScanEvent close_bracket(Scanner *s, char byte)
 {
     ScanEvent event = SCAN_MORE;
 
-    if (s->depth <= SCANNER_CHECKED_DEPTH && byte != (s->is_object[s->depth] ? '}' : ']')) {
-        s->state = NOT_JSON;
+    if (s->syntax.depth <= SCANNER_CHECKED_DEPTH &&
+        byte != (s->syntax.is_object[s->syntax.depth] ? '}' : ']')) {
+        s->syntax.state = NOT_JSON;
         return event;
     }
     if (s->path != PATH_OUTSIDE && is_on_path(s) && --s->path == PATH_OUTSIDE)
         event = SCAN_MESSAGE;
-    s->depth--;
+    s->syntax.depth--;
     end_value(s);
     return event;
 }
@@ -279,9 +256,9 @@ static inline void begin_value(Scanner *s, char byte)
     if (byte == '{' || byte == '[') {
         open_bracket(s, byte == '{');
     } else if (byte == '"') {
-        s->state = IN_STRING;
+        s->syntax.state = IN_STRING;
     } else {
-        s->state = scalar_begin(&s->scalar, byte) ? IN_SCALAR : NOT_JSON;
+        s->syntax.state = scalar_begin(&s->scalar, byte) ? IN_SCALAR : NOT_JSON;
         keep_raw(s, &byte, 1);
     }
 }
@@ -290,7 +267,7 @@ static void begin_key(Scanner *s, char byte)
 {
     s->target = is_on_path(s) ? &s->scratch : NULL;
     s->raw_length = 0;
-    s->state = byte == '"' ? IN_KEY : NOT_JSON;
+    s->syntax.state = byte == '"' ? IN_KEY : NOT_JSON;
 }
 
 static ScanEvent read_punctuation(Scanner *s, char byte)
@@ -298,7 +275,7 @@ static ScanEvent read_punctuation(Scanner *s, char byte)
     bool opens = byte == '{' || byte == '[';
     bool closes = byte == '}' || byte == ']';
 
-    switch (s->state) {
+    switch (s->syntax.state) {
     case AT_LINE_START:
         if (!opens)
             break;
@@ -307,21 +284,21 @@ static ScanEvent read_punctuation(Scanner *s, char byte)
         return s->is_batch ? SCAN_BATCH_OPEN : SCAN_MORE;
     case AT_FIRST_KEY:
     case AT_KEY:
-        if (closes && s->state == AT_FIRST_KEY)
+        if (closes && s->syntax.state == AT_FIRST_KEY)
             return close_bracket(s, byte);
         begin_key(s, byte);
         return SCAN_MORE;
     case AT_COLON:
         if (byte != ':')
             break;
-        s->state = AT_VALUE;
+        s->syntax.state = AT_VALUE;
         return SCAN_MORE;
     case AT_FIRST_VALUE:
     case AT_VALUE:
     case IN_DEPTHS:
-        if (closes && s->state != AT_VALUE)
+        if (closes && s->syntax.state != AT_VALUE)
             return close_bracket(s, byte);
-        if (s->state != IN_DEPTHS || opens || byte == '"')
+        if (s->syntax.state != IN_DEPTHS || opens || byte == '"')
             begin_value(s, byte);
         return SCAN_MORE;
     case AFTER_VALUE:
@@ -329,13 +306,18 @@ static ScanEvent read_punctuation(Scanner *s, char byte)
             return close_bracket(s, byte);
         if (byte != ',')
             break;
-        s->state = s->is_object[s->depth] ? AT_KEY : AT_VALUE;
-        return s->is_batch && s->depth == 1 ? SCAN_BATCH_COMMA : SCAN_MORE;
+        s->syntax.state = s->syntax.is_object[s->syntax.depth] ? AT_KEY : AT_VALUE;
+        return s->is_batch && s->syntax.depth == 1 ? SCAN_BATCH_COMMA : SCAN_MORE;
     default:
         break;
     }
-    s->state = NOT_JSON;
+    s->syntax.state = NOT_JSON;
     return SCAN_MORE;
+}
+
+static bool can_skim(const Scanner *s)
+{
+    return (s->syntax.state == AT_VALUE || s->syntax.state == AT_FIRST_VALUE) && !is_on_path(s);
 }
 
 ScanEvent scanner_feed(Scanner *scanner, const char *bytes, size_t size, size_t *ret_used)
@@ -345,11 +327,13 @@ ScanEvent scanner_feed(Scanner *scanner, const char *bytes, size_t size, size_t 
     ScanEvent event = SCAN_MORE;
 
     while (at < end && event == SCAN_MORE) {
-        if (scanner->state == IN_KEY || scanner->state == IN_STRING)
+        if (can_skim(scanner))
+            at = skim(&scanner->syntax, path_depth(scanner) + 1, at, end);
+        if (scanner->syntax.state == IN_KEY || scanner->syntax.state == IN_STRING)
             at = read_string(scanner, at, end);
-        else if (scanner->state == IN_SCALAR)
+        else if (scanner->syntax.state == IN_SCALAR)
             at = read_scalar(scanner, at, end);
-        else if (scanner->state == NOT_JSON)
+        else if (scanner->syntax.state == NOT_JSON)
             at = end;
         else if (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n')
             at++;
@@ -367,18 +351,18 @@ const Envelope *scanner_envelope(const Scanner *scanner)
 
 bool scanner_may_be_json(const Scanner *scanner)
 {
-    return scanner->state != NOT_JSON;
+    return scanner->syntax.state != NOT_JSON;
 }
 
 bool scanner_has_lone_message(const Scanner *scanner)
 {
-    return scanner->state == AFTER_ALL && !scanner->is_batch;
+    return scanner->syntax.state == AFTER_ALL && !scanner->is_batch;
 }
 
 void scanner_next_line(Scanner *scanner)
 {
-    scanner->state = AT_LINE_START;
-    scanner->depth = 0;
+    scanner->syntax.state = AT_LINE_START;
+    scanner->syntax.depth = 0;
     scanner->path = PATH_OUTSIDE;
     scanner->field = FIELD_NONE;
     scanner->in_escape = false;

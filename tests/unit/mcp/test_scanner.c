@@ -184,6 +184,39 @@ static void agrees_with_jansson(void **state)
     assert_true(offered_tokens > 10); /* The generator reaches the deepest field. */
 }
 
+/* The fast path takes only whole tokens, so single bytes show what the scanner says without it. */
+static void skimming_changes_no_verdict(void **state)
+{
+    static const char damage[] = "{}[],:\"\\ \t01-+.eEtfn\xa2";
+    AUTO_FREE char *line = xstrdup(quoted(
+        "{'result':[{'a':'b\\'\\\\', 'longer than two words': [-0.5e+1,10,0,1E2,true,false,null]},"
+        "[[]],{'id':{}}],'id':7}"));
+    size_t size = strlen(line);
+    size_t accepted = 0;
+
+    (void)state;
+    for (size_t at = 0; at < size; at++) {
+        char original = line[at];
+
+        for (size_t i = 0; i < sizeof damage; i++) {
+            line[at] = damage[i];
+            scan_line(line, size, 1, &scanned);
+
+            const bool expected[] = {scanned.may_be_json, scanned.is_lone};
+            const size_t pieces[] = {size, at + 1, at + 2};
+
+            accepted += scanned.is_lone;
+            for (size_t j = 0; j < ARRAY_LEN(pieces); j++) {
+                scan_line(line, size, pieces[j], &scanned);
+                if (scanned.may_be_json != expected[0] || scanned.is_lone != expected[1])
+                    fail_msg("read differently in pieces of %zu: %s", pieces[j], line);
+            }
+        }
+        line[at] = original;
+    }
+    assert_in_range(accepted, size, size * sizeof damage / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +226,7 @@ int main(void)
         cmocka_unit_test(finds_no_message_in_other_lines),
         cmocka_unit_test(reads_past_any_depth),
         cmocka_unit_test(agrees_with_jansson),
+        cmocka_unit_test(skimming_changes_no_verdict),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
