@@ -45,7 +45,9 @@ class Harbour extends World {
   }
 
   calls(verb) {
-    const lines = this.exists('engine/calls') ? this.read('engine/calls').trim().split('\n') : [];
+    // The engine may have made the file, and not yet written to it.
+    const text = this.exists('engine/calls') ? this.read('engine/calls') : '';
+    const lines = text.split('\n').slice(0, -1);
     return lines.map((line) => JSON.parse(line)).filter((args) => !verb || args.includes(verb));
   }
 
