@@ -2,11 +2,11 @@
 # The guest stage of scripts/test. Emulated container engines take longer than all else, and the
 # host's tests mostly wait, so those guests run beside the other stages.
 
-readonly LONG_GUESTS=(tests/guest/container.test.js tests/guest/exports.test.js)
+readonly LONG_GUESTS=(tests/guest/{container,exports,modern}.test.js)
 readonly LONG_GUESTS_LOG=build/long-guests.log
 
 start_long_guests() {
-    say "starting two guests beside the next stages; their output goes to $LONG_GUESTS_LOG"
+    say "starting guests beside the next stages; their output goes to $LONG_GUESTS_LOG"
     exec {long_guests_status}< <(
         status=0
         MCPCAGE_TEST_RESULTS=build/long-guests.tap limit 3000 tests/guest/run "${LONG_GUESTS[@]}" \

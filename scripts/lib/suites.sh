@@ -39,10 +39,18 @@ worth_sanitizing() {
         case ${MCPCAGE_TEST_THOROUGH-}:$(basename "$file" .test.js) in
         :backend-firejail | :backend-old-landlock | :network-clients | :packages-python | \
             :packages-scripts | :programs-python | :seccomp | :selftest | :serve-clients | \
-            :serve-packages | :servers)
-            say "not sanitized without --thorough: $file"
-            ;;
+            :serve-packages | :servers) ;;
         *) echo "$file" ;;
         esac
+    done
+}
+
+# Prints those of the given files that the sanitize stage does not run in full.
+beyond_sanitizing() {
+    local file
+    for file; do
+        if [[ -z $(worth_sanitizing "$file") ]] || grep -qE 'needs(FirstPass|ReleaseBuild)' "$file"; then
+            echo "$file"
+        fi
     done
 }

@@ -3,7 +3,7 @@
 
 readonly SKIPPED=77
 passed=0 failed=0 skipped=0
-failed_steps=()
+failed_steps=() failure_reports=()
 
 # tally NAME PASSED FAILED SKIPPED
 tally() {
@@ -34,15 +34,19 @@ suite() {
     "$@" | tee "$log" || status=$?
     counts=$(sed -nE 's/^(\w+: )?([0-9]+) passed, ([0-9]+) failed(, ([0-9]+) skipped)?$/\2 \3 \5/p' \
         "$log" | tail -n 1)
+    if ((status != 0)); then
+        failure_reports+=("$(awk '/failing tests:$/ { found = 1 } found && lines++ < 80' "$log")")
+    fi
     rm -f "$log"
     read -r good bad left_out <<<"${counts:-$((status == 0)) 0 $((status == SKIPPED))}"
     if ((status != 0 && status != SKIPPED && bad == 0)); then bad=1; fi
     tally "$name" "$good" "$bad" "${left_out:-0}"
 }
 
-# Prints the totals, and fails if a step did.
+# Prints the totals, and fails if a step did. Failures are repeated, since a long log is read from its end.
 finish() {
     local name
+    if ((${#failure_reports[@]})); then printf '%s\n' "${failure_reports[@]}"; fi
     for name in "${failed_steps[@]}"; do
         say "FAILED: $name"
     done
