@@ -57,7 +57,6 @@ static int read_all(const Syntax *syntax, int argc, char **argv, StrList *operan
             *syntax->operand = word;
         } else if (text_equal(word, "--")) {
             flags_ended = true;
-
         } else if (read_flag(syntax, argc, argv, &at, err) < 0) {
             return -1;
         }
@@ -86,14 +85,15 @@ bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *o
 
 bool arguments_take_switch(int *argc, char **argv, const char *name)
 {
-    for (int i = 0; i < *argc && !text_equal(argv[i], "--"); i++) {
-        if (text_equal(argv[i], name)) {
-            memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i) * sizeof(char *));
-            --*argc;
-            return true;
-        }
+    int count = *argc;
+
+    for (int i = 0; i < *argc && !text_equal(argv[i], "--");) {
+        if (text_equal(argv[i], name))
+            memmove(&argv[i], &argv[i + 1], (size_t)((*argc)-- - i) * sizeof(char *));
+        else
+            i++;
     }
-    return false;
+    return *argc < count;
 }
 
 int command_status(int result, const Error *err)

@@ -213,8 +213,9 @@ int command_explain(int argc, char **argv)
         explain_print(document);
         return 0;
     }
-    return json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10)) < 0 ||
-                   putchar('\n') < 0
-               ? EXIT_PROBLEM
-               : 0;
+
+    /* In ASCII, since it holds names that a server chose. */
+    size_t format = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10);
+
+    return json_dumpf(document, stdout, format) < 0 || putchar('\n') < 0 ? EXIT_PROBLEM : 0;
 }

@@ -73,3 +73,13 @@ test('explain runs nothing, and changes nothing on disk', async (t) => {
   assert.ok(world.exists(world.store) && world.exists(`${project}/ran`));
   await explainChangesNothing();
 });
+
+test("explain's JSON lets no control code of a file's name reach the terminal", async (t) => {
+  const world = new World(t);
+  const key = world.mkdir('project/\u009b2J/.ssh');
+  const args = ['explain', '--json', '--read', world.path('project'), '--', 'true'];
+  const { stdout } = assertExit(await world.mcpcage(args));
+
+  assert.ok(JSON.parse(stdout).files.some(({ path }) => path === key));
+  assert.ok(!stdout.includes('\u009b'));
+});
