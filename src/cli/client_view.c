@@ -97,15 +97,34 @@ void client_view_clear(ClientView *view)
     places_clear(&view->places);
 }
 
-bool client_view_selects(const ClientView *view, const Entry *entry)
+static void visit_file(const ClientView *view, ClientFile *file, bool has_headings,
+                       SiteVisitor *visit, void *context)
 {
-    return !view->server || text_equal(view->server, entry->name);
+    const Location *location = file->location;
+    size_t visited = 0;
+
+    for (size_t i = 0; i < file->entries.count; i++) {
+        const Entry *entry = &file->entries.items[i];
+
+        if (view->server && !text_equal(view->server, entry->name))
+            continue;
+
+        AUTO_SITE Site site = site_make(location, entry, view->places.home, view->trusts_projects);
+
+        if (visited++ == 0 && has_headings)
+            terminal_line("%s: %s%s", location->client->id, location->path,
+                          location->project ? " (a project's file)" : "");
+        (void)fflush(stdout); /* Before a question. main reports a failure to write. */
+        visit(context, file, &site);
+    }
+    if (visited && has_headings)
+        printf("\n");
 }
 
-void client_view_print_file(const Location *location)
+void client_view_visit(ClientView *view, bool has_headings, SiteVisitor *visit, void *context)
 {
-    terminal_line("%s: %s%s", location->client->id, location->path,
-                  location->project ? " (a project's file)" : "");
+    for (size_t i = 0; i < view->files.count; i++)
+        visit_file(view, &view->files.items[i], has_headings, visit, context);
 }
 
 void client_view_print_row(const char *label, const char *text)

@@ -3,6 +3,7 @@
 
 #include "cli/arguments.h"
 #include "clients/client_file.h"
+#include "clients/site.h"
 #include "policy/places.h"
 
 typedef struct {
@@ -32,12 +33,14 @@ void client_view_clear(ClientView *view);
 
 #define AUTO_CLIENT_VIEW __attribute__((cleanup(client_view_clear)))
 
-bool client_view_selects(const ClientView *view, const Entry *entry);
+typedef void SiteVisitor(void *context, ClientFile *file, const Site *site);
+
+/* Visits each entry that the command line selects. With `has_headings`, a file that has such
+ * entries gets its name before them, and an empty line after. */
+void client_view_visit(ClientView *view, bool has_headings, SiteVisitor *visit, void *context);
 
 /* Prints an error that does not end the command. */
 void client_view_complain(ClientView *view, const Error *err);
-
-void client_view_print_file(const Location *location);
 
 /* A labelled line below an entry. */
 void client_view_print_row(const char *label, const char *text);

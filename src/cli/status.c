@@ -12,6 +12,8 @@
 #include "cli/output.h"
 
 typedef struct {
+    const char *program; /* mcpcage's own. */
+    json_t *list;        /* Gets the servers, or is NULL to have them printed. */
     size_t local, confined, broken;
 } Tally;
 
@@ -73,33 +75,16 @@ static void count(const Site *site, const char *state, Tally *tally)
     tally->broken += text_equal(state, "broken");
 }
 
-/* Prints the servers, unless there is a `list` to add them to. */
-static void survey(const ClientView *view, const ClientFile *file, json_t *list, Tally *tally)
+static void survey(void *context, ClientFile *file, const Site *site)
 {
-    bool has_heading = false;
+    Tally *tally = context;
+    AUTO_JSON json_t *status = status_describe(site, &file->tree, tally->program);
 
-    for (size_t i = 0; i < file->entries.count; i++) {
-        const Entry *entry = &file->entries.items[i];
-
-        if (!client_view_selects(view, entry))
-            continue;
-
-        AUTO_SITE Site site =
-            site_make(file->location, entry, view->places.home, view->trusts_projects);
-        AUTO_JSON json_t *status = status_describe(&site, &file->tree, view->program);
-
-        count(&site, state_of(status), tally);
-        if (list) {
-            json_push(list, json_incref(status));
-            continue;
-        }
-        if (!has_heading)
-            client_view_print_file(file->location);
-        has_heading = true;
-        print_status(entry, status);
-    }
-    if (has_heading)
-        printf("\n");
+    count(site, state_of(status), tally);
+    if (tally->list)
+        json_push(tally->list, json_incref(status));
+    else
+        print_status(site->entry, status);
 }
 
 int command_status_of_clients(int argc, char **argv)
@@ -115,12 +100,11 @@ int command_status_of_clients(int argc, char **argv)
                           {0}};
     int status = client_view_open(&view, "status", flags, argc, argv);
     AUTO_JSON json_t *list = as_json ? json_new_array() : NULL;
-    Tally tally = {0};
+    Tally tally = {.program = view.program, .list = list};
 
     if (status)
         return status;
-    for (size_t i = 0; i < view.files.count; i++)
-        survey(&view, &view.files.items[i], list, &tally);
+    client_view_visit(&view, !as_json, survey, &tally);
     if (as_json)
         output_json_line(list);
     else if (tally.local)

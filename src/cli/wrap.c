@@ -19,8 +19,6 @@ typedef struct {
     size_t changes;
 } Editor;
 
-typedef void EntryEditor(Editor *editor, ClientFile *file, const Site *site);
-
 static void editor_clear(Editor *editor)
 {
     client_view_clear(&editor->view);
@@ -142,8 +140,9 @@ static void report_wrapped(Editor *editor, const ClientFile *file, const Site *s
     client_view_print_warnings(status);
 }
 
-static void wrap_entry(Editor *editor, ClientFile *file, const Site *site)
+static void wrap_entry(void *context, ClientFile *file, const Site *site)
 {
+    Editor *editor = context;
     const Entry *entry = site->entry;
     const char *program = editor->view.program;
     AUTO_PROPOSAL Proposal proposal = {0};
@@ -184,8 +183,9 @@ static void wrap_entry(Editor *editor, ClientFile *file, const Site *site)
     editor->changes++;
 }
 
-static void unwrap_entry(Editor *editor, ClientFile *file, const Site *site)
+static void unwrap_entry(void *context, ClientFile *file, const Site *site)
 {
+    Editor *editor = context;
     const Entry *entry = site->entry;
     const StrList *words = &entry->words;
     Wrapping wrapping = wrapping_read(entry, editor->view.program);
@@ -203,30 +203,6 @@ static void unwrap_entry(Editor *editor, ClientFile *file, const Site *site)
         rewrite_unwrap(&file->tree, entry, wrapping.first, &file->splices);
         editor->changes++;
     }
-}
-
-static void edit_file(Editor *editor, ClientFile *file, EntryEditor *edit)
-{
-    const ClientView *view = &editor->view;
-    bool has_heading = false;
-
-    for (size_t i = 0; i < file->entries.count; i++) {
-        const Entry *entry = &file->entries.items[i];
-
-        if (!client_view_selects(view, entry))
-            continue;
-
-        AUTO_SITE Site site =
-            site_make(file->location, entry, view->places.home, view->trusts_projects);
-
-        if (!has_heading)
-            client_view_print_file(file->location);
-        has_heading = true;
-        (void)fflush(stdout); /* Before a question. main reports a failure to write. */
-        edit(editor, file, &site);
-    }
-    if (has_heading)
-        printf("\n");
 }
 
 static void write_file(Editor *editor, ClientFile *file, bool wraps)
@@ -262,13 +238,12 @@ static int confirm(const Editor *editor, const char *verb, Error *err)
     return error_mend(err, "add --yes to make these changes");
 }
 
-static int edit_files(Editor *editor, const char *verb, EntryEditor *edit)
+static int edit_files(Editor *editor, const char *verb, SiteVisitor *edit)
 {
     ClientView *view = &editor->view;
     Error err;
 
-    for (size_t i = 0; i < view->files.count; i++)
-        edit_file(editor, &view->files.items[i], edit);
+    client_view_visit(view, true, edit, editor);
     if (!view->locations.count)
         printf("Found no client's file. --client and --file name one.\n");
     else if (!editor->changes)

@@ -34,7 +34,7 @@ static char *folder_of(const Site *site, const char *text)
 {
     const char *slash = strrchr(text, '/');
 
-    if (!has_placeholder(site->location->client, slash ?: text) && !strchr(slash ?: "", '}'))
+    if (!site_name_may_vary(site, text))
         return slash ? xstrndup(text, (size_t)(slash - text) ?: 1) : xstrdup(".");
 
     AUTO_FREE char *path = site_path(site, text);

@@ -12,6 +12,7 @@ typedef struct {
     Tree *tree;
     const char *text;
     size_t at;
+    const char *last_line_feed; /* NULL for none. */
     Error *err;
 } Parser;
 
@@ -26,6 +27,25 @@ static int fail(const Parser *parser, const char *problem)
     return fail_at(parser, parser->at, problem);
 }
 
+/* VS Code also ends such a comment at U+2028 and U+2029, and Zed and Gemini only at a line feed. So
+ * what follows one of those could be a remark to us and a command to the client, or the reverse. */
+static int skip_line_comment(Parser *parser)
+{
+    static const char *const separators[] = {"\u2028", "\u2029"};
+    const char *start = parser->text + parser->at;
+    size_t length = strcspn(start, "\r\n");
+    bool is_unclear = start[length] == '\r' && start[length + 1] != '\n' &&
+                      parser->last_line_feed && parser->last_line_feed > start;
+
+    for (size_t i = 0; i < ARRAY_LEN(separators); i++)
+        is_unclear |= memmem(start, length, separators[i], strlen(separators[i])) != NULL;
+    if (is_unclear)
+        return fail(parser, "clients differ on where this comment ends: it holds U+2028, U+2029 "
+                            "or a CR without its LF");
+    parser->at += length;
+    return 0;
+}
+
 static int skip_space(Parser *parser)
 {
     for (;;) {
@@ -34,7 +54,8 @@ static int skip_space(Parser *parser)
         const char *here = parser->text + parser->at;
 
         if (text_starts_with(here, "//")) {
-            parser->at += strcspn(here, "\r\n");
+            if (skip_line_comment(parser) < 0)
+                return -1;
         } else if (text_starts_with(here, "/*")) {
             const char *end = strstr(here + 2, "*/");
 
@@ -210,7 +231,8 @@ static int read_value(Parser *parser, unsigned depth, Value **ret)
 
 int jsonc_parse(const char *text, size_t size, const char *name, Tree *tree, Error *err)
 {
-    Parser parser = {.tree = tree, .text = text, .err = err};
+    Parser parser = {
+        .tree = tree, .text = text, .last_line_feed = memrchr(text, '\n', size), .err = err};
 
     if (tree_begin(tree, text, size, name, &parser.at, err) < 0 || skip_space(&parser) < 0)
         return -1;

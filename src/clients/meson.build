@@ -20,6 +20,7 @@ clients = declare_dependency(
     'tree.c',
     'trial.c',
     'trial_describe.c',
+    'vagueness.c',
     'wrapping.c',
     dependencies: supervisor,
   ),

@@ -7,7 +7,7 @@
 #include "clients/exposure.h"
 #include "clients/steering.h"
 #include "clients/trial.h"
-#include "clients/wrapping.h"
+#include "clients/vagueness.h"
 #include "policy/env.h"
 
 #define IF_YOU_TRUST "; if you have read the file and trust it, add --trust-project"
@@ -19,22 +19,10 @@ static void add_flag(Proposal *proposal, const char *flag, const char *value)
         strlist_add(&proposal->flags, value);
 }
 
-/* A mount or a file of variables could then lead elsewhere than it does now. */
-static bool line_may_vary(const Site *site)
-{
-    char **words = site->entry->words.items;
-
-    for (size_t i = 0; words[i]; i++)
-        if (site_text_may_vary(site, words[i]) &&
-            !(i && (text_equal(words[i - 1], "-e") || text_equal(words[i - 1], "--env"))))
-            return true;
-    return false;
-}
-
 static char *check_command(const Site *site, const Subject *subject)
 {
     const char *command = site->entry->words.items[0];
-    const char *vagueness = site_vagueness(site);
+    const char *vagueness = vagueness_find(site, &(Wrapping){0});
     AUTO_FREE char *path = site_path(site, command);
 
     if (vagueness)
@@ -45,10 +33,6 @@ static char *check_command(const Site *site, const Subject *subject)
     if (subject->kind == SUBJECT_ESCAPE)
         return xasprintf("it starts its server through %s, which cannot work in a sandbox",
                          subject->name);
-    if (subject->kind == SUBJECT_CONTAINER && !site->is_trusted &&
-        (line_may_vary(site) || site_starts_elsewhere(site)))
-        return xstrdup(
-            "only the client knows what the project's line gives the container" IF_YOU_TRUST);
     return NULL;
 }
 
@@ -243,12 +227,23 @@ static void try_open_network(const Site *site, Proposal *proposal, Trial *trial)
                 "finds that working, unwrap it and wrap it again");
 }
 
+static void try_without_browser(const Site *site, Proposal *proposal, Trial *trial)
+{
+    add_flag(proposal, "--no-browser", NULL);
+    trial_clear(trial);
+    try_proposal(site, proposal, trial);
+    strlist_add(&proposal->warnings, "a link to log in is only shown, since the project's "
+                                     "variables would reach your browser");
+}
+
 static char *check_result(const Site *site, const StrList *approved, Proposal *proposal)
 {
     AUTO_TRIAL Trial trial = {0};
     AUTO_STRLIST StrList reach = {0};
 
     try_proposal(site, proposal, &trial);
+    if (trial_steers_browser(site, &trial))
+        try_without_browser(site, proposal, &trial);
     if (fails_with_our_host_rules(&trial))
         try_open_network(site, proposal, &trial);
     if (trial_is_unconfined(&trial))

@@ -28,9 +28,11 @@ size_t placeholder_length(const Client *client, const char *text)
           (text_starts_with(text, "{env:") || text_starts_with(text, "{file:"))))
         return 0;
 
-    const char *end = memchr(text, '}', strnlen(text, PLACEHOLDER_MAX_BYTES));
+    size_t searched = strnlen(text, PLACEHOLDER_MAX_BYTES);
+    const char *end = memchr(text, '}', searched);
 
-    return end ? (size_t)(end + 1 - text) : 0;
+    /* A client has no such bound, so one that is too long must not pass for plain text. */
+    return end ? (size_t)(end + 1 - text) : text[searched] ? searched : 0;
 }
 
 bool has_placeholder(const Client *client, const char *text)
@@ -57,6 +59,8 @@ static char *placeholder_value(const Site *site, const char *placeholder)
     const char *inner = placeholder + strspn(placeholder, "${");
     const char *value = NULL;
 
+    if (strlen(placeholder) >= PLACEHOLDER_MAX_BYTES)
+        return NULL;
     if (text_starts_with(inner, "env:"))
         return variable_value(inner + strlen("env:"));
     if (site->location->client->expands & EXPANDS_BRACED)
@@ -99,6 +103,13 @@ bool site_text_may_vary(const Site *site, const char *text)
     return has_placeholder(client, text + (starts_there ? strlen(WORKSPACE) : 0));
 }
 
+bool site_name_may_vary(const Site *site, const char *text)
+{
+    const char *slash = strrchr(text, '/');
+
+    return has_placeholder(site->location->client, slash ?: text) || (slash && strchr(slash, '}'));
+}
+
 static char *path_from(const Site *site, const char *start, const char *text)
 {
     AUTO_FREE char *path = site_expand(site, text);
@@ -129,23 +140,6 @@ bool site_starts_elsewhere(const Site *site)
     AUTO_FREE char *real = site->cwd ? realpath(site->cwd, NULL) : NULL;
 
     return site->entry->cwd && !(real && site->workspace && text_equal(real, site->workspace));
-}
-
-const char *site_vagueness(const Site *site)
-{
-    const Entry *entry = site->entry;
-
-    if (site->is_trusted)
-        return NULL;
-    if (entry->has_client_sandbox)
-        return "it is in the client's own sandbox, whose rules the project sets";
-    if (entry->cwd && site_text_may_vary(site, entry->cwd))
-        return "only the client knows in which folder the project's server starts";
-    if (entry->env_file &&
-        (site_text_may_vary(site, entry->env_file) ||
-         (site_path_is_relative(site, entry->env_file) && site_starts_elsewhere(site))))
-        return "only the client knows which env file the project means";
-    return NULL;
 }
 
 bool site_project_holds(const Site *site, const char *real)

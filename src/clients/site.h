@@ -28,6 +28,9 @@ char *site_expand(const Site *site, const char *text);
 /* Whether it holds a placeholder other than that for the project's folder. */
 bool site_text_may_vary(const Site *site, const char *text);
 
+/* Whether a placeholder decides the last component of the path `text`, or where that begins. */
+bool site_name_may_vary(const Site *site, const char *text);
+
 /* The absolute path that `text` stands for, or NULL where only the client can tell. */
 char *site_path(const Site *site, const char *text);
 
@@ -37,9 +40,6 @@ bool site_path_is_relative(const Site *site, const char *text);
 /* Whether the entry's `cwd` is other than the project's folder. Not every client obeys it, and an
  * env file is not looked for there. */
 bool site_starts_elsewhere(const Site *site);
-
-/* For a project's file: why the entry cannot be vetted, or NULL. */
-const char *site_vagueness(const Site *site);
 
 /* Whether the real path `real` is in the project that the file is part of. */
 bool site_project_holds(const Site *site, const char *real);

@@ -6,7 +6,7 @@
 #include "clients/exposure.h"
 #include "clients/steering.h"
 #include "clients/trial.h"
-#include "clients/wrapping.h"
+#include "clients/vagueness.h"
 
 typedef struct {
     char *reason;
@@ -58,6 +58,15 @@ static const char *check_policy(const Site *site, Findings *findings)
         findings->reason = trial_failure(&trial);
         return trial.failure_is_uncertain ? "unverified" : "broken";
     }
+    if (strlist_has(&trial.deferred, "--config")) {
+        findings->reason = xstrdup("only the client knows which config file it means");
+        return "unverified";
+    }
+    if (trial_steers_browser(site, &trial)) {
+        findings->reason =
+            xstrdup("the project's variables would reach your browser; add --no-browser");
+        return "unverified";
+    }
     if (!site->is_trusted) {
         findings->reason = trial_doubt_engine(&trial);
         if (findings->reason)
@@ -77,16 +86,16 @@ static const char *find_state(const Site *site, const char *own_program, Finding
     if (entry->kind != ENTRY_COMMAND)
         return entry->kind == ENTRY_REMOTE ? "remote" : "no-command";
 
-    bool is_wrapped = wrapping_read(entry, own_program).is_wrapped;
-    const char *vagueness = site_vagueness(site);
+    const Wrapping wrapping = wrapping_read(entry, own_program);
+    const char *vagueness = vagueness_find(site, &wrapping);
 
-    if (!is_wrapped && !entry->has_client_sandbox)
+    if (!wrapping.is_wrapped && !entry->has_client_sandbox)
         return "unconfined";
     if (vagueness) {
         findings->reason = xstrdup(vagueness);
         return "unverified";
     }
-    if (!is_wrapped)
+    if (!wrapping.is_wrapped)
         return "client-sandbox";
     return check_program(site, findings) ?: check_policy(site, findings);
 }

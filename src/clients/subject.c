@@ -88,11 +88,16 @@ static char *name_from_launcher(const char *program, char ***args)
     return name;
 }
 
+bool command_is_engine(const char *command)
+{
+    return text_is_one_of(path_name(command), ENGINES);
+}
+
 static SubjectKind kind_of(const char *command, const StrList *args)
 {
     const char *program = path_name(command);
 
-    if (text_is_one_of(program, ENGINES))
+    if (command_is_engine(command))
         return line_prefix_length(command, args) ? SUBJECT_CONTAINER : SUBJECT_ESCAPE;
     if (text_is_one_of(program, ESCAPES) || text_starts_with(command, "/snap/bin/"))
         return SUBJECT_ESCAPE;

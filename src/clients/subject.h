@@ -16,6 +16,9 @@ typedef struct {
     StrList args; /* The server's own, as far as they can be told from its launcher's. */
 } Subject;
 
+/* Whether it is named as a container engine. */
+bool command_is_engine(const char *command);
+
 /* `words` is the command and its arguments. */
 Subject subject_read(const StrList *words);
 void subject_clear(Subject *subject);

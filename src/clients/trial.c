@@ -166,6 +166,15 @@ char *trial_doubt_engine(const Trial *trial)
     return xasprintf("its container engine, which runs unconfined, is in %s", folder);
 }
 
+/* No list could name all the variables that make xdg-open or a browser load code. */
+bool trial_steers_browser(const Site *site, const Trial *trial)
+{
+    const Policy *policy = trial->policy;
+
+    return !site->is_trusted && policy && policy->requires_oauth && policy->opens_browser &&
+           (site->entry->env || site->entry->env_file);
+}
+
 static void check_line(const Trial *trial, StrList *reach)
 {
     const LineExtras *line = &trial->policy->isolation.line;

@@ -40,5 +40,8 @@ void trial_find_reach(const Site *site, const Trial *trial, const StrList *appro
  * The caller frees it. */
 char *trial_doubt_engine(const Trial *trial);
 
+/* Whether a project's variables would reach the program that opens a login's link. */
+bool trial_steers_browser(const Site *site, const Trial *trial);
+
 /* The policy in brief, as docs/clients.md gives it for `status --json`. Needs trial->policy. */
 json_t *trial_describe(const Site *site, const Trial *trial);

@@ -156,6 +156,7 @@ test("a project's file cannot steer mcpcage itself", async (t) => {
   for (const [before, reason] of [
     [{ command: 'true', env: { PATH: bin } }, /sets PATH/],
     [{ command: 'true', env: { MCPCAGE_CONFIG: './policy.yaml' } }, /sets MCPCAGE_CONFIG/],
+    [{ command: 'podman', args: ['run', 'a'], env: { STORAGE_OPTS: 'a' } }, /sets STORAGE_OPTS/],
     [{ command: 'true', envFile: '${workspaceFolder}/.env' }, /sets LD_PRELOAD/],
     [{ command: 'true', envFile: '${workspaceFolder}/../other.env' }, /NOT WRAPPED/],
     [{ command: 'true', envFile: '~/other.env' }, /other\.env, outside the project/],
@@ -232,6 +233,55 @@ test("a project's file cannot have one thing vetted and another run", async (t) 
     const { stdout } = assertExit(await world.mcpcage(['status', '--check'], { cwd }), 1);
     assert.match(stdout, /Confined: 0 of 1/);
   }
+});
+
+test("a placeholder cannot make a project's entry into another", async (t) => {
+  const world = machine(t);
+  const cwd = world.path('~/shop');
+  for (const command of ['${config:x}', './${input:x}', 'bin/${env:UNSET:-a/b}']) {
+    const before = { command, args: ['run', '-v', `${world.home}:/h`, 'image'] };
+    const { entry, output } = await wrapEntry(world, before, { ...PROJECT, code: 1 });
+    assert.deepEqual(entry, before);
+    assert.match(output, /which program/);
+  }
+  const known = await wrapEntry(world, { command: '${userHome}/bin/server' }, PROJECT);
+  assert.equal(known.entry.command, MCPCAGE);
+
+  const stateOf = async (args, more, file = PROJECT.file) => {
+    const server = { command: MCPCAGE, args: ['run', ...args], ...more };
+    const argv = ['status', '--json', '--file', writeServers(world, file, { server })];
+    return JSON.parse((await world.mcpcage(argv, { cwd })).stdout)[0].state;
+  };
+  const harmless = ['--read', '${input:x}', '--env=A=${input:y}', '--', 'true', '${input:z}'];
+  assert.equal(await stateOf(harmless), 'confined');
+  for (const [args, more, file] of [
+    [['${config:x}', '--', 'true']],
+    [[`\${config:${'x'.repeat(5000)}}`, '--', 'true']],
+    [['--config', '${workspaceRoot}/policy.yaml', '--', 'true']],
+    [['--config', '${input:policy}', '--', 'true'], {}, FILES.cursor],
+    [['--', '${config:x}', 'run', 'image']],
+    [['--', 'docker', '${config:x}', 'image']],
+    [['--', 'true'], { env: { 'LD${config:x}PRELOAD': './a.so' } }],
+    [['--', 'true'], { '${config:x}': { LD_PRELOAD: './a.so' } }],
+  ]) {
+    assert.equal(await stateOf(args, more, file), 'unverified', args[0].slice(0, 50));
+  }
+});
+
+test("a project's variables reach no browser", async (t) => {
+  const world = machine(t);
+  const remote = npx('mcp-remote', 'https://mcp.example.com');
+  const steered = { ...remote, env: { GIO_EXTRA_MODULES: world.path('~/shop') } };
+  assert.doesNotMatch((await wrapEntry(world, steered)).flags, /--no-browser/);
+  assert.doesNotMatch((await wrapEntry(world, remote, PROJECT)).flags, /--no-browser/);
+
+  const { entry, flags } = await wrapEntry(world, steered, PROJECT);
+  assert.match(flags, /--no-browser/);
+  const check = () => world.mcpcage(['status', '--check'], { cwd: world.path('~/shop') });
+  assert.match((await check()).stdout, /Confined: 2 of 2/);
+  entry.args = entry.args.filter((word) => word !== '--no-browser');
+  writeServers(world, PROJECT.file, { entry });
+  assert.match((await check()).stdout, /would reach your browser/);
 });
 
 test("two clients may share your file, but not a project's", async (t) => {

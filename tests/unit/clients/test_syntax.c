@@ -48,6 +48,15 @@ static void refuses_json_with_line_and_column(void **state)
     assert_refuses(jsonc_parse, "{}\n}", "f:2:1: more follows");
 }
 
+static void refuses_a_comment_that_clients_end_elsewhere(void **state)
+{
+    (void)state;
+    assert_refuses(jsonc_parse, "{\"a\": 1 //\u2028, \"a\": 2\n}", "f:1:9: clients differ");
+    assert_refuses(jsonc_parse, "{\"a\": 1 //\u2029, \"a\": 2\n}", "f:1:9: clients differ");
+    assert_refuses(jsonc_parse, "{//\r\"a\": 1\n}", "f:1:2: clients differ");
+    assert_reads(jsonc_parse, "{//\r\n/*\u2028*/\"a\": \"\u2028\"\n}", "\u2028");
+}
+
 static void reads_toml(void **state)
 {
     (void)state;
@@ -89,9 +98,12 @@ static void bounds_the_nesting(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_json),         cmocka_unit_test(refuses_json_with_line_and_column),
-        cmocka_unit_test(reads_toml),         cmocka_unit_test(refuses_toml_with_line_and_column),
+        cmocka_unit_test(reads_json),
+        cmocka_unit_test(refuses_json_with_line_and_column),
+        cmocka_unit_test(reads_toml),
+        cmocka_unit_test(refuses_toml_with_line_and_column),
         cmocka_unit_test(bounds_the_nesting),
+        cmocka_unit_test(refuses_a_comment_that_clients_end_elsewhere),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
