@@ -98,8 +98,7 @@ int plan_container_home(Planner *planner, Error *err)
         home = xstrdup(planner->policy->home); /* As written, like the grants in it. */
     free(plan->home);
     plan->home = home ?: xstrdup(CONTAINER_SPARE_HOME);
-    free(own->target);
-    own->target = xstrdup(plan->home);
+    mounts_move(planner->mounts, own, plan->home);
     /* No engine makes links. */
     for (size_t i = planner->mounts->count; i-- > 0;)
         if (planner->mounts->items[i].role == ROLE_SYSTEM)

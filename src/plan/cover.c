@@ -7,6 +7,12 @@
 
 bool cover_is_writable(const Planner *planner, const char *path)
 {
+    const Mount *in_place = mounts_covering(planner->mounts, path);
+
+    /* The usual case, which needs no search. */
+    if (mount_is_host_bind(in_place) && in_place->writable &&
+        text_equal(in_place->source, in_place->target))
+        return true;
     for (size_t i = 0; i < planner->mounts->count; i++) {
         const Mount *mount = &planner->mounts->items[i];
         AUTO_FREE char *place = mount->writable ? mount_place_of(mount, path) : NULL;

@@ -12,6 +12,42 @@ static void mount_clear(Mount *mount)
     free(mount->why);
 }
 
+/* Where the first `length` bytes of `path` stand in by_target, or would. */
+static size_t rank_of(const Mounts *mounts, const char *path, size_t length)
+{
+    size_t low = 0;
+
+    for (size_t high = mounts->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (strncmp(mounts->items[mounts->by_target[middle]].target, path, length) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static Mount *find(const Mounts *mounts, const char *path, size_t length)
+{
+    size_t rank = rank_of(mounts, path, length);
+    Mount *mount = rank < mounts->count ? &mounts->items[mounts->by_target[rank]] : NULL;
+
+    return mount && strncmp(mount->target, path, length) == 0 && !mount->target[length] ? mount
+                                                                                        : NULL;
+}
+
+static void append(Mounts *mounts, Mount mount)
+{
+    size_t rank = rank_of(mounts, mount.target, strlen(mount.target));
+
+    mounts->by_target = array_grow(mounts->by_target, mounts->count, sizeof(size_t));
+    memmove(&mounts->by_target[rank + 1], &mounts->by_target[rank],
+            (mounts->count - rank) * sizeof(size_t));
+    mounts->by_target[rank] = mounts->count;
+    *LIST_APPEND(mounts) = mount;
+}
+
 void mounts_put(Mounts *mounts, const Mount *mount)
 {
     Mount copy = *mount;
@@ -22,15 +58,31 @@ void mounts_put(Mounts *mounts, const Mount *mount)
 
     Mount *place = mounts_at(mounts, copy.target);
 
-    if (place)
-        mount_clear(place);
-    else
-        place = LIST_APPEND(mounts);
+    if (!place) {
+        append(mounts, copy);
+        return;
+    }
+    mount_clear(place);
     *place = copy;
+}
+
+void mounts_move(Mounts *mounts, Mount *mount, const char *target)
+{
+    free(mount->target);
+    mount->target = xstrdup(target);
+    mounts_sort(mounts);
 }
 
 void mounts_remove(Mounts *mounts, size_t index)
 {
+    size_t kept = 0;
+
+    for (size_t i = 0; i < mounts->count; i++) {
+        size_t other = mounts->by_target[i];
+
+        if (other != index)
+            mounts->by_target[kept++] = other > index ? other - 1 : other;
+    }
     mount_clear(&mounts->items[index]);
     mounts->count--;
     memmove(&mounts->items[index], &mounts->items[index + 1],
@@ -42,6 +94,7 @@ void mounts_clear(Mounts *mounts)
     for (size_t i = 0; i < mounts->count; i++)
         mount_clear(&mounts->items[i]);
     free(mounts->items);
+    free(mounts->by_target);
     *mounts = (Mounts){0};
 }
 
@@ -54,6 +107,8 @@ void mounts_sort(Mounts *mounts)
 {
     if (mounts->count)
         qsort(mounts->items, mounts->count, sizeof(Mount), compare_targets);
+    for (size_t i = 0; i < mounts->count; i++)
+        mounts->by_target[i] = i;
 }
 
 Mount mount_of(const Resolved *source, MountRole role, const char *why)
@@ -93,24 +148,21 @@ void mounts_add_way(Mounts *mounts, const Resolved *path, MountRole role)
 
 Mount *mounts_at(const Mounts *mounts, const char *target)
 {
-    for (size_t i = 0; i < mounts->count; i++)
-        if (text_equal(mounts->items[i].target, target))
-            return &mounts->items[i];
-    return NULL;
+    return find(mounts, target, strlen(target));
 }
 
 const Mount *mounts_holder(const Mounts *mounts, const char *target)
 {
-    const Mount *holder = NULL;
+    for (size_t end = strlen(target); end-- > 0;) {
+        if (target[end] != '/' || !target[end + 1])
+            continue;
 
-    for (size_t i = 0; i < mounts->count; i++) {
-        const Mount *mount = &mounts->items[i];
-        const char *below = mount->kind == MOUNT_FOLDER ? NULL : path_below(target, mount->target);
+        const Mount *mount = find(mounts, target, end ?: 1);
 
-        if (below && *below && (!holder || strlen(mount->target) > strlen(holder->target)))
-            holder = mount;
+        if (mount && mount->kind != MOUNT_FOLDER)
+            return mount;
     }
-    return holder;
+    return NULL;
 }
 
 const Mount *mounts_covering(const Mounts *mounts, const char *target)

@@ -33,7 +33,7 @@ typedef enum {
 typedef struct {
     MountKind kind;
     MountRole role;
-    char *target;
+    char *target; /* In a list, only mounts_move may change it. */
     char *source;
     char *why; /* For `explain`: the origin of a grant, or the reason for the rest. */
     bool is_folder;
@@ -48,10 +48,12 @@ typedef struct {
 typedef struct {
     Mount *items;
     size_t count;
+    size_t *by_target; /* The items' indexes, in the order of their targets. */
 } Mounts;
 
 /* Adds a copy of `mount`, in place of whatever has its target. Pointers into the list go stale. */
 void mounts_put(Mounts *mounts, const Mount *mount);
+void mounts_move(Mounts *mounts, Mount *mount, const char *target); /* Sorts the list too. */
 void mounts_remove(Mounts *mounts, size_t index);
 void mounts_clear(Mounts *mounts);
 

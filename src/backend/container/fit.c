@@ -62,15 +62,16 @@ static void fit_variables(const Plan *plan, const Image *image, Variables *env)
 static void spare_workdir(const Image *image, Plan *fitted)
 {
     Mount *home = mounts_at(&fitted->mounts, fitted->home);
-    const Mount *workspace = mounts_at(&fitted->mounts, SANDBOX_WORKSPACE);
 
     if (home && home->role == ROLE_STATE && path_is_within(image->workdir, home->target) &&
         !mounts_at(&fitted->mounts, CONTAINER_SPARE_HOME)) {
-        free(home->target);
-        home->target = xstrdup(CONTAINER_SPARE_HOME);
+        mounts_move(&fitted->mounts, home, CONTAINER_SPARE_HOME);
         if (text_equal(variables_find(&fitted->env, "HOME")->origin, "default"))
             variables_set(&fitted->env, "HOME", CONTAINER_SPARE_HOME, "default");
     }
+
+    const Mount *workspace = mounts_at(&fitted->mounts, SANDBOX_WORKSPACE);
+
     if (workspace && workspace->role == ROLE_STATE &&
         path_is_within(image->workdir, SANDBOX_WORKSPACE))
         mounts_remove(&fitted->mounts, (size_t)(workspace - fitted->mounts.items));

@@ -130,6 +130,37 @@ static void the_innermost_mount_decides_what_is_seen(void **state)
     assert_false(mounts_show_in_place(&mounts, "/data/uploads"));
 }
 
+static void mounts_are_found_after_each_change_to_the_list(void **state)
+{
+    /* In the order of bytes, "/a-b" and "/a.b" come between "/a" and "/a/b". */
+    static const char *const targets[] = {"/b", "/a/b/c", "/a.b", "/a", "/ab", "/a-b", "/a/b"};
+    __attribute__((cleanup(mounts_clear))) Mounts mounts = {0};
+
+    (void)state;
+    assert_null(mounts_holder(&mounts, "/a/b"));
+    for (size_t i = 0; i < ARRAY_LEN(targets); i++)
+        put(&mounts, MOUNT_BIND, targets[i], targets[i]);
+    for (size_t i = 0; i < ARRAY_LEN(targets); i++)
+        assert_ptr_equal(mounts_at(&mounts, targets[i]), &mounts.items[i]);
+    assert_null(mounts_at(&mounts, "/a/"));
+    assert_null(mounts_holder(&mounts, "/abc/d"));
+    assert_string_equal(mounts_holder(&mounts, "/a/b/c")->target, "/a/b");
+    assert_string_equal(mounts_holder(&mounts, "/a/b/")->target, "/a");
+
+    put(&mounts, MOUNT_FOLDER, NULL, "/a/b");
+    assert_int_equal(mounts.count, ARRAY_LEN(targets));
+    assert_string_equal(mounts_holder(&mounts, "/a/b/c")->target, "/a");
+
+    mounts_remove(&mounts, 3);
+    assert_null(mounts_holder(&mounts, "/a/b/c"));
+    assert_string_equal(mounts_holder(&mounts, "/a-b/c")->target, "/a-b");
+
+    mounts_move(&mounts, mounts_at(&mounts, "/b"), "/");
+    assert_null(mounts_at(&mounts, "/b"));
+    assert_null(mounts_holder(&mounts, "/"));
+    assert_string_equal(mounts_holder(&mounts, "/a")->source, "/b");
+}
+
 static bool lists(const StrList *list, const char *root, const char *path)
 {
     AUTO_FREE char *whole = path_join(root, path);
@@ -179,6 +210,7 @@ int main(void)
         in_scratch_folder(a_link_is_judged_by_the_innermost_territory),
         cmocka_unit_test(stored_records_keep_their_names),
         cmocka_unit_test(the_innermost_mount_decides_what_is_seen),
+        cmocka_unit_test(mounts_are_found_after_each_change_to_the_list),
         in_scratch_folder(the_search_goes_three_folders_down_and_follows_no_link),
         in_scratch_folder(a_flood_of_folders_is_reported_and_spares_the_top),
     };
