@@ -76,12 +76,33 @@ static int make_folder(Stage *stage, Error *err)
     return error_set(err, ENOENT, "this host has no spare folder, such as /sys, to mount on");
 }
 
-/* Root has no capabilities in the sandbox, so other users' folders are closed to it there too. */
+/* Whether root can reach `path` without capabilities, as bubblewrap has to. */
+static bool is_open_to_root(const char *path)
+{
+    const mode_t everyone = S_IXUSR | S_IXGRP | S_IXOTH;
+
+    for (const char *end = path; (end = strchr(end, '/')); end++) {
+        AUTO_FREE char *folder = xstrndup(path, (size_t)(end - path) + 1);
+        struct stat status;
+
+        if (stat(folder, &status) < 0)
+            return false;
+
+        mode_t needed = status.st_uid == 0 ? S_IXUSR : everyone;
+
+        if ((status.st_mode & needed) != needed)
+            return false;
+    }
+    return true;
+}
+
+/* Each staged source makes all of bubblewrap's mounts slower. */
 static bool needs_staging(const Plan *plan, const Mount *mount)
 {
     if (mount->kind != MOUNT_BIND || mount->role == ROLE_SYSTEM)
         return false;
-    return plan->changes_user || (plan->host_uid == 0 && mount->role != ROLE_STATE);
+    return plan->changes_user ||
+           (plan->host_uid == 0 && mount->role != ROLE_STATE && !is_open_to_root(mount->source));
 }
 
 int stage_begin(Stage *stage, Error *err)
@@ -89,8 +110,8 @@ int stage_begin(Stage *stage, Error *err)
     const Plan *plan = stage->plan;
     bool needs_folder = stage->makes_tmpfs || plan->owns_devices;
 
-    for (size_t i = 0; i < plan->mounts.count; i++)
-        needs_folder |= needs_staging(plan, &plan->mounts.items[i]);
+    for (size_t i = 0; !needs_folder && i < plan->mounts.count; i++)
+        needs_folder = needs_staging(plan, &plan->mounts.items[i]);
 
     /* In a user namespace this may be forbidden, and root's groups then mean little. */
     if (geteuid() == 0 && setgroups(0, NULL) < 0 && plan->changes_user)
@@ -128,7 +149,7 @@ int stage_source(const Stage *stage, size_t index, char **ret, Error *err)
 {
     const Mount *wanted = &stage->plan->mounts.items[index];
 
-    if (wanted->kind == MOUNT_BIND && !needs_staging(stage->plan, wanted)) {
+    if (wanted->kind == MOUNT_BIND && !(stage->folder && needs_staging(stage->plan, wanted))) {
         *ret = xstrdup(wanted->source);
         return 0;
     }

@@ -2,6 +2,7 @@
  *
  *  - A server that root starts must not own the host's device nodes; see devices.h.
  *  - Under --user, bubblewrap is that user, and cannot walk through root's folders to the store.
+ *    Nor can root walk through another user's closed folder, once it is in a user namespace.
  *  - Before version 0.7, bubblewrap cannot cap a tmpfs.
  *
  * All of it runs in the forked child. */
