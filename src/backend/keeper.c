@@ -244,9 +244,14 @@ int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool 
     return 0;
 }
 
-void keeper_end(Keeper *keeper)
+void keeper_dismiss(Keeper *keeper)
 {
     close_fd(&keeper->fd);
+}
+
+void keeper_end(Keeper *keeper)
+{
+    keeper_dismiss(keeper);
     if (keeper->pid)
         process_reap(keeper->pid, END_TIMEOUT_MS);
     keeper->pid = 0;

@@ -23,4 +23,7 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
 int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool *ret_was_absent,
                 Error *err);
 
+/* The kernel takes some milliseconds to drop the keeper's watches, so it can be told to go ahead of
+ * keeper_end, which waits for that. */
+void keeper_dismiss(Keeper *keeper);
 void keeper_end(Keeper *keeper);

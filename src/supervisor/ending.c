@@ -86,10 +86,10 @@ static void conclude(Run *run, int wait_status)
         if (i != EVENT_SIGNAL && i != EVENT_CLIENT && run->events[i])
             (void)event_del(run->events[i]);
     mounter_end(&run->mounter);
-    keeper_end(&run->keeper);
     if (run->plan->isolation == ISOLATION_CONTAINER)
         (void)limiter_verdict(run->limiter); /* The cgroup goes with the container. */
     sandbox_end(&run->sandbox);
+    keeper_dismiss(&run->keeper); /* Only now, since the tree may have been alive. */
 
     const Verdict *verdict = limiter_verdict(run->limiter);
 
