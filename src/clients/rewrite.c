@@ -204,16 +204,27 @@ static bool remove_listed(const Tree *tree, const Value *map, const Value *membe
     return true;
 }
 
-/* Removes the first `count` items. A comment after the last of them stays. */
+/* Passes over space and comments of either syntax, in a text that has been parsed. */
+static size_t skip_comments(const Tree *tree, size_t at)
+{
+    for (at = skip(tree, at, SPACE); tree->text[at] == '/' || tree->text[at] == '#';) {
+        const char *here = tree->text + at;
+        const char *close = text_starts_with(here, "/*") ? strstr(here + 2, "*/") : NULL;
+
+        at = skip(tree, at + (close ? (size_t)(close + 2 - here) : strcspn(here, "\r\n")), SPACE);
+    }
+    return at;
+}
+
+/* Removes the first `count` items, with the comma after them. A comment after the last stays. */
 static void remove_items(const Tree *tree, const Value *list, size_t count, Splices *splices)
 {
     const Values *items = &list->children;
     size_t end = items->items[count - 1]->end;
+    size_t comma = skip_comments(tree, end);
 
-    /* With a comment before the comma, that comma can only go along with the comment. */
-    if (!skip_comma(tree, end, &end) && strchr("/#", tree->text[skip(tree, end, SPACE)]) &&
-        (count < items->count || memchr(tree->text + end, ',', list->end - end)))
-        end = count < items->count ? items->items[count]->start : list->end - 1;
+    if (!skip_comma(tree, end, &end) && tree->text[comma] == ',')
+        add_splice(splices, comma, comma + 1, xstrdup(""));
     add_splice(splices, items->items[0]->start, end, xstrdup(""));
 }
 

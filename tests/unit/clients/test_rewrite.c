@@ -60,6 +60,8 @@ static void unwrapping_keeps_comments_that_were_added(void **state)
                  TOML("command = 'x'\nargs = [# c\n '1']\n"));
     assert_gives(JSON("{\"command\":\"M\", /**/ \"args\":[\"run\",\"--name=N\",\"--\",\"x\",]}"),
                  false, JSON("{\"command\":\"x\", /**/ \"args\":[]}"));
+    assert_gives(TOML("command = 'M'\nargs = ['run', '--', 'x' # c\n, '1']\n"), false,
+                 TOML("command = 'x'\nargs = [ # c\n '1']\n"));
 }
 
 static void quoting_escapes_what_it_must(void **state)
