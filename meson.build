@@ -145,4 +145,5 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/fixtures')
   subdir('tests/unit')
+  subdir('tests/fuzz')
 endif

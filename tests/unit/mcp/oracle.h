@@ -53,3 +53,31 @@ static inline bool scan_agrees(const Scanned *scanned, const json_t *parsed)
     }
     return found == scanned->count;
 }
+
+static inline bool envelopes_are_equal(const Envelope *a, const Envelope *b)
+{
+    return a->is_jsonrpc == b->is_jsonrpc && a->has_method == b->has_method &&
+           a->has_outcome == b->has_outcome && a->id_too_long == b->id_too_long &&
+           text_equal(a->id.text, b->id.text) && text_equal(a->method.text, b->method.text) &&
+           text_equal(a->request_id.text, b->request_id.text) &&
+           text_equal(a->progress_token.text, b->progress_token.text) &&
+           text_equal(a->offered_token.text, b->offered_token.text);
+}
+
+/* Two readings of one line, which need not be JSON. */
+static inline bool scans_are_equal(const Scanned *a, const Scanned *b)
+{
+    if (a->count != b->count || a->may_be_json != b->may_be_json || a->is_lone != b->is_lone)
+        return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (!envelopes_are_equal(&a->messages[i], &b->messages[i]))
+            return false;
+    return true;
+}
+
+/* Jansson refuses some valid JSON: huge numbers, half a surrogate pair, and a NUL in a key. */
+static inline bool is_refused_for_a_value(const json_error_t *error)
+{
+    return json_error_code(error) == json_error_numeric_overflow ||
+           json_error_code(error) == json_error_null_byte_in_key || strstr(error->text, "Unicode");
+}

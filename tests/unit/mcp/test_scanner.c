@@ -1,10 +1,8 @@
 #include "unit.h"
 
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "oracle.h"
+#include "scan.h"
 
 static Scanned scanned;
 
@@ -97,93 +95,6 @@ static void reads_past_any_depth(void **state)
     }
 }
 
-/* The same on every run, so that a failure can be repeated. */
-static size_t random_below(size_t bound)
-{
-    static uint64_t seed = 1;
-
-    seed = seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (size_t)(seed >> 33) % bound;
-}
-
-#define ONE_OF(array) ((array)[random_below(ARRAY_LEN(array))])
-
-static void put(FILE *out, const char *text)
-{
-    static const char *const spaces[] = {"", "", "", " ", "\t\r"};
-
-    assert_true(fprintf(out, "%s%s", quoted(text), ONE_OF(spaces)) >= 0);
-}
-
-static void put_value(FILE *out, int depth, bool is_container)
-{
-    static const char *const keys[] = {
-        "'id'",        "'i\\u0064'",      "'method'",        "'jsonrpc'", "'result'",
-        "'error'",     "'params'",        "'p\\u0061rams'",  "'_meta'",   "'\\u005fmeta'",
-        "'requestId'", "'progressToken'", "'progressToken'", "'idx'",     "''",
-    };
-    static const char *const scalars[] = {
-        "0",
-        "-17",
-        "2.50",
-        "3E+2",
-        "true",
-        "false",
-        "null",
-        "'2.0'",
-        "'1'",
-        "'\\\\'",
-        "'\\\\\\''",
-        "'}],{[:'",
-        "'\\'id\\':1'",
-        "''",
-        "'é\\u00e9\\t'",
-        "'\\ud83d\\ude00\\u0000'",
-    };
-
-    if (!is_container && (depth > 4 || random_below(2) == 0)) {
-        put(out, ONE_OF(scalars));
-        return;
-    }
-
-    bool is_object = random_below(4) > 0;
-
-    put(out, is_object ? "{" : "[");
-    for (size_t left = random_below(7); left > 0; left--) {
-        if (is_object) {
-            put(out, ONE_OF(keys));
-            put(out, ":");
-        }
-        put_value(out, depth + 1, false);
-        put(out, left > 1 ? "," : "");
-    }
-    put(out, is_object ? "}" : "]");
-}
-
-static void agrees_with_jansson(void **state)
-{
-    size_t offered_tokens = 0;
-
-    (void)state;
-    for (int round = 0; round < 10000; round++) {
-        AUTO_FREE char *line = NULL;
-        size_t size = 0;
-        FILE *out = must_have(open_memstream(&line, &size));
-
-        put_value(out, 0, true);
-        assert_int_equal(fclose(out), 0);
-
-        AUTO_JSON json_t *parsed = json_loadb(line, size, JSON_ALLOW_NUL, NULL);
-
-        assert_non_null(parsed);
-        scan_line(line, size, 1 + random_below(round % 2 ? 4 : size), &scanned);
-        if (!scan_agrees(&scanned, parsed))
-            fail_msg("read differently: %s", line);
-        offered_tokens += scanned.count > 0 && *scanned.messages[0].offered_token.text;
-    }
-    assert_true(offered_tokens > 10); /* The generator reaches the deepest field. */
-}
-
 /* The fast path takes only whole tokens, so single bytes show what the scanner says without it. */
 static void skimming_changes_no_verdict(void **state)
 {
@@ -225,7 +136,6 @@ int main(void)
         cmocka_unit_test(says_when_an_id_is_too_long),
         cmocka_unit_test(finds_no_message_in_other_lines),
         cmocka_unit_test(reads_past_any_depth),
-        cmocka_unit_test(agrees_with_jansson),
         cmocka_unit_test(skimming_changes_no_verdict),
     };
 
