@@ -11,12 +11,14 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "gateway/doors.h"
 #include "gateway/state.h"
 #include "mcp/rpc_error.h"
 #include "net/events.h"
+#include "plan/system.h"
 
 enum {
     DRAIN_POLL_MS = 20,
@@ -241,11 +243,29 @@ static void process_clear(Process *process)
     free(gateway->store);
 }
 
+/* Such as /dev/fd/3 or /dev/stdin. A worker, which hides the file by its name, has other ones. */
+static int check_token_file(const char *path, Error *err)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *folder = realpath(parent, NULL);
+    AUTO_FREE char *named = folder ? path_join(folder, path_name(path)) : NULL;
+
+    if (!named || !system_is_kernel_tree(named))
+        return 0;
+    error_fill(err, EINVAL,
+               "--token-file: %s is a descriptor or a device, which could not be hidden from the "
+               "sandboxes or read again at a reload",
+               path);
+    return error_mend(err, "name the file itself, or put the token in " GATEWAY_TOKEN_VARIABLE);
+}
+
 int gateway_check_settings(const GatewaySettings *settings, Error *err)
 {
     if (settings->no_auth && (settings->token_file || settings->token))
         return error_set(err, EINVAL, "--no-auth and %s rule each other out",
                          settings->token_file ? "--token-file" : GATEWAY_TOKEN_VARIABLE);
+    if (settings->token_file && check_token_file(settings->token_file, err) < 0)
+        return -1;
     return doors_check_address(settings->listen, err) < 0 ? -1
                                                           : access_check_settings(settings, err);
 }

@@ -136,12 +136,17 @@ static void on_request(void *context, HttpCall *call, char *body, size_t size)
     Gateway *gateway = context;
     Refusal refusal;
 
+    /* The token and the server are checked again, since a reload may have come before the end of
+     * the body. */
+    if (!access_check_bearer(&gateway->access, call, &refusal)) {
+        refusal_send(call, NULL, &refusal);
+        return;
+    }
     if (text_equal(http_path(call), "/metrics")) {
         scrape_answer(gateway, call);
         return;
     }
 
-    /* Again, since the file may have been reloaded while the body came. */
     Service *service = find_service(gateway, call, &refusal);
 
     if (!service)

@@ -271,6 +271,8 @@ test('a wrong start names its cause', async (t) => {
     [['--max-sessions', '0'], 2, /--max-sessions/],
     [['--client-timeout', 'unlimited'], 2, /--client-timeout/],
     [['--accept-origin', 'https://a.example/path'], 2, /without a path/],
+    [['--token-file', '/dev/fd/3'], 2, /is a descriptor.*\n.*MCPCAGE_TOKEN/],
+    [['--token-file', '/dev/stdin'], 2, /is a descriptor/],
     [['--no-auth', '--token-file', 'x'], 2, /rule each other out/],
   ]) {
     assert.match(assertExit(await world.mcpcage(['serve', ...args]), code).stderr, pattern);

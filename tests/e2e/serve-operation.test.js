@@ -100,8 +100,16 @@ test('a reload ends only the sessions of servers that changed or went', async (t
   const running = await begin(changed, 'running');
 
   gateway.configure({ added: tiny(), changed: changing('new'), same: tiny() });
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 'late', method: 'seen' });
+  const lines = [`Mcp-Session-Id: ${session.id}`, `Content-Length: ${body.length}`];
+  const late = await gateway.socket(gateway.head('/mcp/one', ...lines, 'Expect: 100-continue'));
+  await waitFor('its head to be let in', () => late.text.includes('100 Continue'));
+
   world.write('secrets/token', (gateway.token = `${TOKEN}-rotated`));
   await gateway.reload();
+  late.socket.write(body);
+  await waitFor('its answer', () => late.text.includes('jsonrpc'));
+  assert.match(late.text, /HTTP\/1.1 401/);
   assert.equal((await same.result('ping')).mark, mark);
   assertRefusal(await gone.ask('ping'), 404, -31020);
   assertRefusal(await changed.ask('seen'), 404, -31023, /has changed/);
