@@ -51,7 +51,7 @@ static const Row ROWS[] = {
     {"filesystem.hide", .fate = FATE_PLACED},
     {"filesystem.sockets", .fate = FATE_PLACED},
     {"filesystem.workspace", .fate = FATE_PLACED},
-    {"filesystem.tmpSize", .fate = FATE_PLACED},
+    {"filesystem.tmpSize", .fate = FATE_INSIDE}, /* The platform caps it, and mcpcage checks. */
     {"filesystem.fuse", FATE_NO_MEANS, "FUSE needs privileges that an exported container lacks",
      "the server cannot mount anything"},
 

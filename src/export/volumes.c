@@ -188,6 +188,57 @@ static void add_known_places(const Service *service, StrList *places)
         add_places(&service->volumes, policy->config_file, places);
 }
 
+/* The innermost volume decides. */
+static bool is_writable(const Bindings *volumes, const char *place)
+{
+    for (size_t i = volumes->count; i-- > 0;)
+        if (path_is_within(place, volumes->items[i].target))
+            return volumes->items[i].kind == BINDING_WRITE;
+    return false;
+}
+
+/* Whether a server could write `path` of the host where the mcpcage inside would not know it. */
+static bool loses_its_guard(const Service *service, const char *path)
+{
+    AUTO_STRLIST StrList places = {0};
+
+    if (!sensitive_is_runnable(path_name(path)) && !is_granted_by_name(&service->volumes, path))
+        add_places(&service->volumes, path, &places);
+    for (size_t i = 0; i < places.count; i++)
+        if (is_writable(&service->volumes, places.items[i]) && !is_hidden(service->policy, path) &&
+            !(text_equal(places.items[i], path) &&
+              text_equal(service->home, service->policy->home)))
+            return true;
+    return false;
+}
+
+/* They may be absent here, and yet be on the host that runs the container. */
+static void check_start_up_files(Service *service)
+{
+    AUTO_STRLIST StrList lost = {0};
+    Sensitive known = {0};
+    const StrList *lists[] = {&known.runnable, &known.absent};
+
+    sensitive_add_known(service->policy->home, &known);
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+        for (size_t k = 0; k < lists[i]->count; k++)
+            if (loses_its_guard(service, lists[i]->items[k]))
+                strlist_add(&lost, lists[i]->items[k]);
+    sensitive_clear(&known);
+    if (!lost.count)
+        return;
+    strlist_sort(&lost);
+
+    AUTO_FREE char *why =
+        xasprintf("a grant holds start-up files such as %s, which are guarded only in their usual "
+                  "place",
+                  lost.items[0]);
+
+    service_report_gap(service, &(Gap){.key = "filesystem.write",
+                                       .why = why,
+                                       .instead = "the server can have the host run its code"});
+}
+
 static void restate_hidden(Service *service)
 {
     const PathRules *rules = &service->policy->filesystem.hide;
@@ -279,4 +330,5 @@ void volumes_collect(Service *service)
     restate_kind(service, "filesystem.write", BINDING_WRITE);
     restate_kind(service, "filesystem.sockets", BINDING_SOCKET);
     restate_hidden(service);
+    check_start_up_files(service);
 }

@@ -2,6 +2,8 @@
  * they leave unenforced and say so. */
 #include <ctype.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -97,12 +99,27 @@ static void warn_unconfined(Plan *plan)
                 policy_origin(policy, "isolation.type"));
 }
 
+/* We cannot cap a folder, but TMPDIR may name one that is small enough, as in an export. */
+static bool has_capped_tmp(const Plan *plan)
+{
+    const Variable *folder = variables_find(&plan->env, "TMPDIR");
+    uint64_t cap = plan->policy->filesystem.tmp_size;
+    struct statfs status;
+
+    if (cap == UNLIMITED)
+        return true;
+    /* A size is rounded up to whole blocks, and none means no limit. */
+    return folder && folder->value[0] == '/' && statfs(folder->value, &status) == 0 &&
+           status.f_type == TMPFS_MAGIC && status.f_blocks > 0 &&
+           (status.f_blocks - 1) * (uint64_t)status.f_bsize < cap;
+}
+
 static void warn_of_gaps(Plan *plan)
 {
     AUTO_STRLIST StrList texts = {0};
 
     plan->gaps.has[GAP_METADATA] = plan->gaps.has[GAP_IDENTITY] = true;
-    plan->gaps.has[GAP_TMP_SIZE] = plan->policy->filesystem.tmp_size != UNLIMITED;
+    plan->gaps.has[GAP_TMP_SIZE] = !has_capped_tmp(plan);
     plan->gaps.has[GAP_HOSTNAME] = plan->isolation == ISOLATION_LANDLOCK;
     for (Gap gap = 0; gap < GAP_COUNT; gap++)
         if (plan->gaps.has[gap])

@@ -134,6 +134,26 @@ test('hidden paths follow their grant, and so does what run would hide', async (
     assert.ok(entry.filesystem.hide.includes(`/settings/${name}`), name);
 });
 
+test('start-up files keep their guard, or the export says that they do not', async (t) => {
+  const world = new World(t);
+  const moved = { source: '~/.local', target: '/settings' };
+  const tryWith = (filesystem, flags) =>
+    tryExport(world, 'compose', { a: { filesystem } }, { flags });
+
+  assertRefused(await tryWith({ write: [moved] }), /start-up files such as \S+\/.local\/bin/);
+  const weaker = assertExit(await tryWith({ write: [moved] }, ['--allow-weaker']));
+  assert.match(weaker.stdout, /# WEAKER than filesystem.write/);
+  assertExit(await tryWith({ write: ['~/.local'] }));
+  assertExit(await tryWith({ read: [moved] }));
+  assertExit(await tryWith({ write: [moved], hide: ['~/.local/bin', '~/.local/share'] }));
+});
+
+test('the mcpcage inside knows the cap on /tmp', async (t) => {
+  const a = { filesystem: { tmpSize: '1G' } };
+  const entry = innerEntry('compose', await exportText(new World(t), 'compose', { a }));
+  assert.equal(entry.filesystem.tmpSize, '1G');
+});
+
 test('with a grant below the home folder, the container has that HOME', async (t) => {
   const world = new World(t);
   const a = { filesystem: { read: ['~/notes'] }, env: { IN: '~/notes/a', OWN: '~/cache' } };

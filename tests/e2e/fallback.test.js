@@ -97,6 +97,22 @@ test(
   },
 );
 
+test(
+  'a temporary folder that the host has capped earns no warning',
+  { skip: skip || needsPrivateMounts() },
+  async (t) => {
+    const { world, run } = host(t);
+    const folder = world.mkdir('capped');
+    const via = withPrivateMounts(`mount -t tmpfs -o size=2m tmpfs ${folder}`);
+    const flags = ['--isolation', 'landlock', '--write', folder, '--env', `TMPDIR=${folder}`];
+    const warnings = async (cap) =>
+      assertExit(await run([...flags, '--tmp-size', cap], { via })).stderr;
+
+    assert.match(await warnings('1M'), /not capped/);
+    assert.doesNotMatch(await warnings('2M'), /not capped/);
+  },
+);
+
 test("under a container's system call filter, landlock works", { skip }, async (t) => {
   const { run, events } = host(t);
   const { stdout, stderr } = assertExit(await run([], { via: [fixture('no_namespaces')] }));
