@@ -100,16 +100,8 @@ test('a reload ends only the sessions of servers that changed or went', async (t
   const running = await begin(changed, 'running');
 
   gateway.configure({ added: tiny(), changed: changing('new'), same: tiny() });
-  const body = JSON.stringify({ jsonrpc: '2.0', id: 'late', method: 'seen' });
-  const lines = [`Mcp-Session-Id: ${session.id}`, `Content-Length: ${body.length}`];
-  const late = await gateway.socket(gateway.head('/mcp/one', ...lines, 'Expect: 100-continue'));
-  await waitFor('its head to be let in', () => late.text.includes('100 Continue'));
-
   world.write('secrets/token', (gateway.token = `${TOKEN}-rotated`));
   await gateway.reload();
-  late.socket.write(body);
-  await waitFor('its answer', () => late.text.includes('jsonrpc'));
-  assert.match(late.text, /HTTP\/1.1 401/);
   assert.equal((await same.result('ping')).mark, mark);
   assertRefusal(await gone.ask('ping'), 404, -31020);
   assertRefusal(await changed.ask('seen'), 404, -31023, /has changed/);
@@ -131,8 +123,16 @@ test('a new token ends the streams that the old one opened, and no session', asy
   assert.equal((await gateway.metrics())['requests_waiting{server="one"}'], 2);
   assert.equal(stream.isOver, false);
 
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 'late', method: 'seen' });
+  const lines = [`Mcp-Session-Id: ${session.id}`, `Content-Length: ${body.length}`];
+  const late = await gateway.socket(gateway.head('/mcp/one', ...lines, 'Expect: 100-continue'));
+  await waitFor('its head to be let in', () => late.text.includes('100 Continue'));
+
   world.write('secrets/token', (gateway.token = `${TOKEN}-rotated`));
   await gateway.reload();
+  late.socket.write(body);
+  await waitFor('its answer', () => late.text.includes('jsonrpc'));
+  assert.match(late.text, /HTTP\/1.1 401/);
   await stream.end();
   assertRefusal(await subscription, 200, -31005, /token has changed/);
   await finish(session, 'running');
