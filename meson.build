@@ -110,7 +110,7 @@ subdir('src/cli')
 subdir('src/init')
 
 # The programs are declared here so that they end up side by side in the build folder.
-executable(
+mcpcage = executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
@@ -140,6 +140,8 @@ configure_file(
   copy: true,
   install_dir: get_option('datadir') / 'mcpcage',
 )
+
+subdir('data')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

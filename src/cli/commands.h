@@ -23,6 +23,10 @@ int command_ps(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_tools(int argc, char **argv);
+int command_schema(int argc, char **argv);
+int command_completions(int argc, char **argv);
+int command_help(int argc, char **argv);
 
-/* Writes a command's help to standard output; the general help for NULL or an unknown command. */
-void help_print(const char *command);
+/* Not for people, and so not in the table: the shells call the first, and the build the second. */
+int command_complete(int argc, char **argv);
+int command_manual(int argc, char **argv);

@@ -5,39 +5,9 @@
 #include "base/error.h"
 #include "base/exit_code.h"
 #include "base/text.h"
+#include "cli/command_table.h"
 #include "cli/commands.h"
-
-typedef struct {
-    const char *name;
-    int (*run)(int argc, char **argv);
-} Command;
-
-/* clang-format off */
-static const Command COMMANDS[] = {
-    {"run", command_run},
-    {"explain", command_explain},
-    {"check", command_check},
-    {"doctor", command_doctor},
-    {"selftest", command_selftest},
-    {"export", command_export},
-    {"wrap", command_wrap},
-    {"unwrap", command_unwrap},
-    {"status", command_status_of_clients},
-    {"profiles", command_profiles},
-    {"serve", command_serve},
-    {"health", command_health},
-    {"install", command_install},
-    {"update", command_update},
-    {"store", command_store},
-    {"reset", command_reset},
-    {"learn", command_learn},
-    {"import", command_import},
-    {"ps", command_ps},
-    {"stop", command_stop},
-    {"logs", command_logs},
-    {"tools", command_tools},
-};
-/* clang-format on */
+#include "policy/spelling.h"
 
 static const char *const HELP_FLAGS[] = {"--help", "-h", NULL};
 
@@ -59,32 +29,49 @@ static bool asks_for_help(char **args)
     return false;
 }
 
-static int dispatch(int argc, char **argv)
+static int refuse_command(const char *name)
 {
+    AUTO_STRLIST StrList names = {0};
     Error err;
 
-    if (argc < 2) {
+    for (size_t i = 0; i < command_count; i++)
+        strlist_add(&names, command_table[i].name);
+
+    const char *nearest = name ? spelling_nearest(name, &names) : NULL;
+
+    if (name)
+        error_fill(&err, EINVAL, "'%s' is not a command of this version", name);
+    else
         error_fill(&err, EINVAL, "no command was given");
-    } else if (text_is_one_of(argv[1], HELP_FLAGS) || text_equal(argv[1], "help")) {
-        help_print(argv[2]);
-        return 0;
-    } else if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V")) {
-        return puts("mcpcage " MCPCAGE_VERSION) < 0 ? EXIT_PROBLEM : 0;
-    } else {
-        error_fill(&err, EINVAL, "'%s' is not a command of this version", argv[1]);
-    }
-    for (size_t i = 0; argc >= 2 && i < ARRAY_LEN(COMMANDS); i++) {
-        if (!text_equal(argv[1], COMMANDS[i].name))
-            continue;
-        if (!asks_for_help(argv + 2))
-            return COMMANDS[i].run(argc - 2, argv + 2);
-        help_print(argv[1]);
-        return 0;
-    }
-    error_add_mend(&err,
-                   "start a server with 'mcpcage run -- COMMAND'; 'mcpcage --help' lists the rest");
+    if (nearest)
+        error_add_mend(&err, "did you mean '%s'?", nearest);
+    else
+        error_add_mend(
+            &err, "start a server with 'mcpcage run -- COMMAND'; 'mcpcage --help' lists the rest");
     error_print(&err);
     return EXIT_USAGE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return refuse_command(NULL);
+
+    const CommandInfo *command = command_by_name(argv[1]);
+
+    if (command && asks_for_help(argv + 2))
+        return command_help(1, argv + 1);
+    if (command)
+        return command->run(argc - 2, argv + 2);
+    if (text_is_one_of(argv[1], HELP_FLAGS))
+        return command_help(argc - 2, argv + 2);
+    if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))
+        return puts("mcpcage " MCPCAGE_VERSION) < 0 ? EXIT_PROBLEM : 0;
+    if (text_equal(argv[1], "__complete"))
+        return command_complete(argc - 2, argv + 2);
+    if (text_equal(argv[1], "__manual"))
+        return command_manual(argc - 2, argv + 2);
+    return refuse_command(argv[1]);
 }
 
 int main(int argc, char **argv)

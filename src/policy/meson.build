@@ -29,6 +29,7 @@ policy = declare_dependency(
     'quantity.c',
     'reference.c',
     'runner.c',
+    'schema.c',
     'secrecy.c',
     'spec.c',
     'snapshot.c',

@@ -1,5 +1,8 @@
 #include "policy/options.h"
 
+#include <ctype.h>
+
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "policy/isolation.h"
@@ -21,9 +24,9 @@ const Option options[] = {
     {.key = "command", .kind = KIND_COMMAND, .offset = FIELD(command),
      .help = "the program to run"},
     {.key = "args", .kind = KIND_ARGS, .traits = OPTION_REPLACES, .offset = FIELD(args),
-     .help = "its arguments"},
-    {.key = "cwd", .flag = "--cwd", .argument = "PATH", .kind = KIND_PATH, .offset = FIELD(cwd),
-     .help = "the folder that the server starts in"},
+     .help = "the program's arguments"},
+    {.key = "cwd", .flag = "--cwd", .argument = "PATH", .kind = KIND_PATH,
+     .traits = OPTION_FOLDER, .offset = FIELD(cwd), .help = "the folder that the server starts in"},
     {.key = "profile", .flag = "--profile", .argument = "NAME", .kind = KIND_PROFILE,
      .offset = FIELD(profile), .initial = "default",
      .help = "a set of defaults; 'mcpcage profiles' lists them"},
@@ -33,7 +36,7 @@ const Option options[] = {
     {.key = "isolation.fallback", .flag = "--fallback", .argument = "TYPES",
      .variable = "MCP_ISOLATION_FALLBACK", .kind = KIND_WORDS, .traits = OPTION_REPLACES,
      .offset = FIELD(isolation.fallback), .initial = "firejail,landlock",
-     .choices = ISOLATION_NAMES, .help = "what to try where that fails; none tries nothing"},
+     .choices = ISOLATION_NAMES, .help = "what to try where the back end fails; none tries nothing"},
     {.key = "isolation.image", .flag = "--image", .argument = "IMAGE", .kind = KIND_TEXT,
      .offset = FIELD(isolation.image), .help = "run in a container of this image"},
     {.key = "isolation.engine", .flag = "--engine", .argument = "ENGINE", .kind = KIND_CHOICE,
@@ -69,7 +72,7 @@ const Option options[] = {
      .kind = KIND_PATH, .traits = OPTION_NO_KEY, .offset = FIELD(config_file),
      .help = "the config file"},
     {.key = "store", .flag = "--store", .argument = "PATH", .variable = "MCP_PACKAGE_STORE_DIR",
-     .kind = KIND_PATH, .traits = OPTION_NO_KEY, .offset = FIELD(store),
+     .kind = KIND_PATH, .traits = OPTION_NO_KEY | OPTION_FOLDER, .offset = FIELD(store),
      .help = "where servers' state and logs are kept"},
     {.key = "verbose", .flag = "--verbose", .variable = "MCP_SANDBOX_VERBOSE", .kind = KIND_BOOL,
      .traits = OPTION_NO_KEY, .offset = FIELD(verbose), .initial = "false",
@@ -80,7 +83,7 @@ const Option options[] = {
      .help = "let the server read a file or folder"},
     {.key = "filesystem.write", .flag = "--write", .argument = "PATH", .kind = KIND_PATHS,
      .traits = OPTION_GRANT | OPTION_TAKES_TARGET, .offset = FIELD(filesystem.write),
-     .help = "let it read and write one"},
+     .help = "let it read and write a file or folder"},
     {.key = "filesystem.hide", .flag = "--hide", .argument = "PATH", .kind = KIND_PATHS,
      .traits = OPTION_GRANT, .offset = FIELD(filesystem.hide),
      .help = "hide a path inside a grant"},
@@ -88,7 +91,7 @@ const Option options[] = {
      .traits = OPTION_GRANT, .offset = FIELD(filesystem.sockets),
      .help = "let it connect to a unix socket"},
     {.key = "filesystem.workspace", .flag = "--workspace", .argument = "PATH", .kind = KIND_PATH,
-     .traits = OPTION_GRANT, .offset = FIELD(filesystem.workspace),
+     .traits = OPTION_GRANT | OPTION_FOLDER, .offset = FIELD(filesystem.workspace),
      .help = "the folder to show as /workspace"},
     {.key = "filesystem.tmpSize", .flag = "--tmp-size", .argument = "SIZE", .kind = KIND_SIZE,
      .offset = FIELD(filesystem.tmp_size), .initial = "256M",
@@ -104,7 +107,7 @@ const Option options[] = {
      .offset = FIELD(network.allowed_hosts),
      .help = "allow a name, *.name, *, address or range, with an optional :PORT"},
     {.key = "network.deniedHosts", .flag = "--deny-host", .argument = "RULE", .kind = KIND_HOSTS,
-     .offset = FIELD(network.denied_hosts), .help = "refuse one, whatever allows it"},
+     .offset = FIELD(network.denied_hosts), .help = "refuse a host, whatever allows it"},
     {.key = "network.allowedPorts", .flag = "--allow-port", .argument = "PORT", .kind = KIND_PORTS,
      .traits = OPTION_REPLACES, .offset = FIELD(network.allowed_ports), .initial = "80,443",
      .help = "the ports of rules that name none"},
@@ -147,20 +150,21 @@ const Option options[] = {
 
     {.key = "timeouts.startup", .flag = "--startup-timeout", .argument = "TIME",
      .variable = "MCP_STARTUP_TIMEOUT_MS", .variable_unit = "ms", .kind = KIND_DURATION,
-     .offset = FIELD(timeouts.startup_ms), .initial = "10s", .help = "to answer the first request"},
+     .offset = FIELD(timeouts.startup_ms), .initial = "10s", .help = "time for the first reply"},
     {.key = "timeouts.request", .flag = "--request-timeout", .argument = "TIME",
      .kind = KIND_DURATION, .offset = FIELD(timeouts.request_ms), .initial = "5m",
-     .help = "to answer any other"},
+     .help = "time for each later reply"},
     {.key = "timeouts.login", .flag = "--login-timeout", .argument = "TIME", .kind = KIND_DURATION,
-     .offset = FIELD(timeouts.login_ms), .initial = "5m", .help = "for you to log in, with --oauth"},
+     .offset = FIELD(timeouts.login_ms), .initial = "5m",
+     .help = "time for you to log in, with --oauth"},
     {.key = "timeouts.lifetime", .flag = "--timeout", .argument = "TIME",
      .variable = "MCP_PROCESS_TIMEOUT_MS", .variable_unit = "ms", .kind = KIND_DURATION,
-     .offset = FIELD(timeouts.lifetime_ms), .initial = "unlimited", .help = "for the whole run"},
+     .offset = FIELD(timeouts.lifetime_ms), .initial = "unlimited", .help = "time for the whole run"},
 
     {.key = "seccomp.allow", .flag = "--seccomp-allow", .argument = "CALL", .kind = KIND_WORDS,
      .offset = FIELD(seccomp.allow), .help = "allow a system call"},
     {.key = "seccomp.deny", .flag = "--seccomp-deny", .argument = "CALL", .kind = KIND_WORDS,
-     .offset = FIELD(seccomp.deny), .help = "refuse one"},
+     .offset = FIELD(seccomp.deny), .help = "refuse a system call"},
     {.key = "seccomp.profile", .flag = "--seccomp-profile", .argument = "FILE", .kind = KIND_PATH,
      .offset = FIELD(seccomp.profile), .help = "an OCI seccomp profile to use"},
 
@@ -169,7 +173,7 @@ const Option options[] = {
      .help = "offer only the tools that match"},
     {.key = "tools.deny", .flag = "--deny-tool", .argument = "GLOB", .kind = KIND_WORDS,
      .traits = OPTION_KEEPS_SPACES, .offset = FIELD(tools.deny),
-     .help = "leave out those that match, whatever allows them"},
+     .help = "leave out the tools that match, whatever allows them"},
     {.key = "tools.pin", .flag = "--pin-tools", .kind = KIND_BOOL, .offset = FIELD(tools.pin),
      .initial = "false", .help = "hold back a tool that is new or has changed, until it is approved"},
 
@@ -181,7 +185,7 @@ const Option options[] = {
      .help = "the hosts that install scripts and builds can reach"},
     {.key = "install.timeout", .flag = "--install-timeout", .argument = "TIME",
      .kind = KIND_DURATION, .offset = FIELD(install.timeout_ms), .initial = "15m",
-     .help = "for a whole install"},
+     .help = "time for a whole install"},
     {.key = "pnpmStore", .variable = "MCP_PNPM_STORE_DIR", .kind = KIND_PATH,
      .traits = OPTION_NO_KEY, .offset = FIELD(install.pnpm_store)},
     {.key = "uvCache", .variable = "MCP_UV_CACHE_DIR", .kind = KIND_PATH,
@@ -205,4 +209,17 @@ const Option *option_by_flag(const char *flag)
         if (options[i].flag && text_equal(options[i].flag, flag))
             return &options[i];
     return NULL;
+}
+
+char *option_key_meaning(const Option *option)
+{
+    if (!option->help) /* Of the keys, only applySandboxing has none. */
+        return xstrdup("False is another spelling of isolation.type: none.");
+
+    char *text =
+        xasprintf("%s%s.%s%s%s", option->traits & OPTION_INVERTED ? "if false: " : "", option->help,
+                  option->flag ? " Its flag is " : "", option->flag ?: "", option->flag ? "." : "");
+
+    text[0] = (char)toupper((unsigned char)text[0]);
+    return text;
 }

@@ -1,4 +1,5 @@
-/* The one table of options. Flags, variables, config keys, help and `explain` all come from it. */
+/* The one table of options. Flags, variables, config keys, `explain`, the help, the man pages, the
+ * completions and the schemas all come from it. */
 #pragma once
 
 #include <stdbool.h>
@@ -40,6 +41,7 @@ enum {
     OPTION_GRANT = 1 << 4,       /* A path that decides what the server sees. */
     OPTION_TAKES_TARGET = 1 << 5,
     OPTION_KEEPS_SPACES = 1 << 6, /* Only commas part its words. */
+    OPTION_FOLDER = 1 << 7,       /* A path for which a shell offers only folders. */
 };
 
 typedef struct {
@@ -63,9 +65,18 @@ extern const size_t option_count;
 const Option *option_by_key(const char *key);
 const Option *option_by_flag(const char *flag);
 
+/* What its key means in a file, as sentences. The caller frees it. */
+char *option_key_meaning(const Option *option);
+
 static inline size_t option_index(const Option *option)
 {
     return (size_t)(option - options);
+}
+
+/* Whether it takes an amount, or 'unlimited'. */
+static inline bool option_is_limit(const Option *option)
+{
+    return option->kind >= KIND_CPUS && option->kind <= KIND_COUNT;
 }
 
 static inline bool option_is_list(const Option *option)

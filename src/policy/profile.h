@@ -15,6 +15,8 @@ typedef enum {
     ARGUMENT_HOST, /* The host and port of a URL. */
 } ArgumentGrant;
 
+/* In the order of ArgumentGrant. */
+#define ARGUMENT_GRANT_NAMES "read write read-folder write-folder host"
 #define ARGUMENT_OPERANDS "operands"
 
 /* How some of a server's arguments or variables become grants. */
@@ -48,6 +50,9 @@ typedef struct {
     Profile **items;
     size_t count;
 } Profiles;
+
+/* The keys of a server that a profile cannot set. Ended by NULL. */
+extern const char *const PROFILE_FOREIGN_KEYS[];
 
 /* The name as files spell it: case and spaces around it do not matter. The caller frees it. */
 int profile_name_read(const char *text, char **ret, Error *err);

@@ -9,8 +9,7 @@
 #include "policy/quantity.h"
 #include "policy/spelling.h"
 
-/* In the order of ArgumentGrant. */
-#define GRANTS "read write read-folder write-folder host"
+const char *const PROFILE_FOREIGN_KEYS[] = {"command", "args", "profile", NULL};
 
 static void complain(const EntryReader *reader, const Node *node, const char *key,
                      const char *wanted)
@@ -72,7 +71,7 @@ static void read_rule(const EntryReader *reader, const Node *map, ArgumentRule *
         if (text_equal(key->text, "from"))
             read_words(reader, key, value, &rule->from);
         else if (text_equal(key->text, "grant"))
-            grant = choose(reader, value, "grant", GRANTS);
+            grant = choose(reader, value, "grant", ARGUMENT_GRANT_NAMES);
         else
             rule->fallback = read_text(reader, key, value);
     }
@@ -116,15 +115,14 @@ static void read_key(const EntryReader *reader, const Node *key, const Node *val
 
 static void refuse_foreign_keys(const Level *level, Problems *problems)
 {
-    static const char *const foreign[] = {"command", "args", "profile"};
     Error err;
 
-    for (size_t i = 0; i < ARRAY_LEN(foreign); i++) {
-        const Setting *setting = level_find(level, option_by_key(foreign[i]));
+    for (const char *const *key = PROFILE_FOREIGN_KEYS; *key; key++) {
+        const Setting *setting = level_find(level, option_by_key(*key));
 
         if (!setting)
             continue;
-        error_fill(&err, EINVAL, "%s: a profile cannot set %s", setting->origin, foreign[i]);
+        error_fill(&err, EINVAL, "%s: a profile cannot set %s", setting->origin, *key);
         error_add_mend(&err, "put it in the config file; to build on a profile, write 'extends'");
         problems_add(problems, &err);
     }

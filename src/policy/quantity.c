@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/strlist.h"
 #include "base/text.h"
 
 #define SPACES " \t\r\n"
@@ -214,4 +215,28 @@ int duration_parse(const char *text, const char *bare_unit, uint64_t *ret_ms, Er
 int cpus_parse(const char *text, uint64_t *ret_millicpus, Error *err)
 {
     return measure_parse(&cpus, text, "cores", ret_millicpus, err);
+}
+
+static char *names_of(const Unit *units)
+{
+    AUTO_STRLIST StrList names = {0};
+
+    for (; units->names; units++)
+        strlist_split(&names, units->names, " ");
+    return strlist_join(&names, " ");
+}
+
+char *size_unit_names(void)
+{
+    return names_of(size_units);
+}
+
+char *duration_unit_names(void)
+{
+    return names_of(time_units);
+}
+
+char *cpus_unit_names(void)
+{
+    return names_of(cpu_units);
 }

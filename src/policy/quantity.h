@@ -19,3 +19,8 @@ int cpus_parse(const char *text, uint64_t *ret_millicpus, Error *err);
 
 /* Whether `text` is `word`. */
 bool word_is(const char *text, const char *word);
+
+/* Every spelling of every unit, parted by spaces. The caller frees them. */
+char *size_unit_names(void);
+char *duration_unit_names(void);
+char *cpus_unit_names(void);
