@@ -51,6 +51,18 @@ static const char RECENT_CALLS[][24] = {
 
 static SeccompLibrary loaded;
 
+/* libseccomp makes only the actions that the running kernel owns up to. A build's machine may not
+ * say, as under qemu-user, while every kernel that mcpcage runs on has those of Linux 4.14. */
+static void assume_actions(void *handle)
+{
+    const unsigned level_of_kill_process = 3;
+    __typeof__(seccomp_api_get) *get = dlsym(handle, "seccomp_api_get");
+    __typeof__(seccomp_api_set) *set = dlsym(handle, "seccomp_api_set");
+
+    if (get && set && get() < level_of_kill_process)
+        (void)!set(level_of_kill_process); /* If it fails, so does making the filter. */
+}
+
 int seccomp_library_load(Error *err)
 {
     if (loaded.init)
@@ -79,6 +91,7 @@ int seccomp_library_load(Error *err)
         error_set(err, ELIBBAD, "the installed libseccomp lacks a function that mcpcage needs");
         return error_mend(err, "install libseccomp 2.5 or later");
     }
+    assume_actions(handle);
     loaded = found;
     return 0;
 }
