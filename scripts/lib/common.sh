@@ -52,7 +52,7 @@ build_in() {
 
 # The tree's own files, one a line. It asks no Git, so that it works in an unpacked archive too.
 source_files() {
-    find . \( -path './build*' -o -path ./.cache -o -name .git -o -name node_modules \
+    find . \( -path './build*' -o -path ./.cache -o -path ./dist -o -name .git -o -name node_modules \
         -o -name __pycache__ \) -prune -o -type f -printf '%P\n' | sort
 }
 
