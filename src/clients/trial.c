@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "clients/steering.h"
 #include "clients/wrapping.h"
+#include "plan/sensitive.h"
 #include "policy/isolation.h"
 #include "policy/load.h"
 #include "policy/options.h"
@@ -149,12 +150,21 @@ static bool comes_from_user(const Policy *policy, const char *origin)
            (policy->config_file && text_starts_with(origin, policy->config_file));
 }
 
-static void check_path(const Site *site, const char *path, const StrList *approved, StrList *reach)
+/* Within the project, a grant by name still lifts the guard on such as .git/hooks. */
+static void check_path(const Site *site, const char *path, bool writes, const StrList *approved,
+                       StrList *reach)
 {
     AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
 
-    if (real && !site_project_holds(site, real) && !strlist_has(approved, real))
+    if (!real || strlist_has(approved, real))
+        return;
+
+    const char *doubt = sensitive_doubt(site->home, real, writes);
+
+    if (!site_project_holds(site, real))
         strlist_addf(reach, "it is given %s, outside the project", real);
+    else if (doubt)
+        strlist_addf(reach, "it is given %s, though %s", real, doubt);
 }
 
 char *trial_doubt_engine(const Trial *trial)
@@ -199,15 +209,16 @@ void trial_find_reach(const Site *site, const Trial *trial, const StrList *appro
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         for (size_t j = 0; j < lists[i]->count; j++)
             if (!comes_from_user(policy, lists[i]->items[j].origin))
-                check_path(site, lists[i]->items[j].source, approved, reach);
+                check_path(site, lists[i]->items[j].source, lists[i] == &files->write, approved,
+                           reach);
     if (!comes_from_user(policy, policy_origin(policy, "filesystem.workspace")))
-        check_path(site, files->workspace, approved, reach);
+        check_path(site, files->workspace, true, approved, reach);
     for (size_t i = 0; i < policy->env.count; i++) {
         const EnvRule *rule = &policy->env.items[i];
 
         if (comes_from_user(policy, rule->origin))
             continue;
-        check_path(site, rule->file, approved, reach);
+        check_path(site, rule->file, false, approved, reach);
         /* What a variable for certificates names is shown to the server. */
         if (rule->value && policy->isolation.type != ISOLATION_CONTAINER &&
             variable_steering(rule->name) != STEERS_NOTHING)

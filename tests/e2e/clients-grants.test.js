@@ -165,6 +165,10 @@ test("a project's file cannot steer mcpcage itself", async (t) => {
       { command: 'docker', args: ['run', '-i', '-v', `${world.home}/notes:/n`, 'image'] },
       /notes, outside the project/,
     ],
+    [
+      { command: 'docker', args: ['run', '-v', `${world.mkdir('~/shop/.git/hooks')}:/h`, 'image'] },
+      /hooks, though what is written there runs on the host/,
+    ],
     [{ command: `${bin}/mcpcage`, args: ['run', '--', 'true'] }, /another one/],
   ]) {
     const { entry, output } = await wrapEntry(world, before, { ...PROJECT, code: 1 });
