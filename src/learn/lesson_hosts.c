@@ -20,17 +20,6 @@ static bool is_localhost(const Host *host)
     return text_equal(host->text, "localhost");
 }
 
-static bool sounds_local(const char *name)
-{
-    static const char *const domains[] = {"corp", "home",  "home.arpa",   "internal", "intranet",
-                                          "lan",  "local", "localdomain", "localhost"};
-
-    for (size_t i = 0; i < ARRAY_LEN(domains); i++)
-        if (name_is_below(name, domains[i]))
-            return true;
-    return !strchr(name, '.');
-}
-
 static Scope scope_of(const Contact *contact)
 {
     if (contact->uses & USE_METADATA)
@@ -51,7 +40,7 @@ static const char *doubt_of(const Contact *contact)
         return "it is a service of this machine";
     if (scope == SCOPE_LOCAL)
         return "it is on a local network, which every allowed host may then lead to";
-    return !contact->host.is_address && sounds_local(contact->host.text)
+    return !contact->host.is_address && name_sounds_local(contact->host.text)
                ? "by its name, it is on a local network"
                : NULL;
 }

@@ -9,7 +9,9 @@
 enum {
     STAGGER_MS = 250,
     TIMEOUT_MS = 20 * 1000,
-    AT_ONCE_MAX = 4, /* A further attempt takes the place of the oldest. */
+    /* A further attempt takes the place of the oldest. The cap on connections leaves descriptors
+     * for no more, and without any the supervisor could not watch the server. */
+    AT_ONCE_MAX = 2,
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <arpa/nameser.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 
 static bool is_label_character(char c)
@@ -103,4 +104,15 @@ bool name_is_below(const char *name, const char *domain)
 
     return length > domain_length + 1 && name[length - domain_length - 1] == '.' &&
            text_ends_with(name, domain);
+}
+
+bool name_sounds_local(const char *name)
+{
+    static const char *const domains[] = {"corp", "home",  "home.arpa",   "internal", "intranet",
+                                          "lan",  "local", "localdomain", "localhost"};
+
+    for (size_t i = 0; i < ARRAY_LEN(domains); i++)
+        if (name_is_below(name, domains[i]))
+            return true;
+    return !strchr(name, '.');
 }

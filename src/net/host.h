@@ -30,3 +30,6 @@ HostText host_text(const Host *host, uint16_t port);
 
 /* Whether `name` is a subdomain of `domain`, at any depth. */
 bool name_is_below(const char *name, const char *domain);
+
+/* Whether it has one label, or ends as the names of a local network do. */
+bool name_sounds_local(const char *name);

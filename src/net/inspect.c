@@ -77,9 +77,10 @@ static Likeness looks_like_postgres(const uint8_t *bytes, size_t size)
     return size > sizeof start ? LOOKS_CERTAIN : LOOKS_POSSIBLE;
 }
 
+/* With all that Python's servers split a request line at. */
 static bool is_space(uint8_t c)
 {
-    return c == ' ' || (c >= '\t' && c <= '\r');
+    return (c >= '\t' && c <= '\r') || (c >= 0x1c && c <= ' ') || c == 0x85 || c == 0xa0;
 }
 
 static size_t count_spaces(const uint8_t *bytes, size_t size)

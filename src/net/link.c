@@ -120,16 +120,6 @@ bool link_is_to_loopback(const WebLink *link)
     return text_equal(host->text, "localhost") || name_is_below(host->text, "localhost");
 }
 
-static bool has_local_name(const Host *host)
-{
-    static const char *const domains[] = {"local", "localdomain", "internal", "lan", "home.arpa"};
-
-    for (size_t i = 0; i < ARRAY_LEN(domains); i++)
-        if (name_is_below(host->text, domains[i]))
-            return true;
-    return !strchr(host->text, '.');
-}
-
 /* Whether a rule is about this very host, as `*` is not. */
 static bool is_named_by_rule(const NetworkPolicy *policy, const Host *host, uint16_t port)
 {
@@ -145,7 +135,8 @@ LinkVerdict link_judge(const NetworkPolicy *policy, const WebLink *link)
     static const Host localhost = {.text = "localhost"};
     const Host *host = link_is_to_loopback(link) ? &localhost : &link->host;
 
-    if (host->is_address ? address_scope(&host->address) != SCOPE_PUBLIC : has_local_name(host))
+    if (host->is_address ? address_scope(&host->address) != SCOPE_PUBLIC
+                         : name_sounds_local(host->text))
         return is_named_by_rule(policy, host, link->port) ? LINK_MAY_OPEN : LINK_LOCAL;
     if (policy->mode == NETWORK_FULL ||
         (policy->mode == NETWORK_PARTIAL &&

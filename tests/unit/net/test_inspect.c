@@ -72,6 +72,8 @@ static void what_servers_read_in_two_ways_is_refused(void **state)
         "GET @b/ HTTP/1.1\r\n\r\n",
         "GET  / HTTP/1.1\r\n\r\n",
         "GET\t/\tHTTP/1.1\r\n\r\n",
+        "GET\37/\37HTTP/1.1\r\n\r\n",
+        "\205GET\240/ HTTP/1.1\r\n\r\n",
         " GET / HTTP/1.1\r\n\r\n",
         "\nGET / HTTP/1.1\r\n\r\n",
         "GET / HTTP/1.2\r\n\r\n",

@@ -116,6 +116,7 @@ static void a_link_opens_where_the_server_could_connect(void **state)
         {NULL, "http://192.168.1.1/", LINK_LOCAL},
         {NULL, "http://router/", LINK_LOCAL},
         {NULL, "http://printer.local/", LINK_LOCAL},
+        {NULL, "http://wiki.corp/", LINK_LOCAL},
         {"a.example", "https://a.example/", LINK_MAY_OPEN},
         {"a.example", "https://a.example:8443/", LINK_UNLISTED},
         {"a.example", "https://b.example/", LINK_UNLISTED},
