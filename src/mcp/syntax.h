@@ -44,21 +44,25 @@ static inline uint64_t quote_bits(const char *at)
     return ((word ^ (ones * '"')) - ones) & ~word & (ones << 7);
 }
 
-/* The first quote, or `end`. Most strings end sooner than a call to memchr would return. */
+/* The first quote among the 16 bytes at `at`, or NULL. */
+static inline const char *find_near_quote(const char *at)
+{
+    uint64_t bits = quote_bits(at);
+
+    if (RARELY(bits == 0)) {
+        at += 8;
+        bits = quote_bits(at);
+    }
+    return bits ? at + (unsigned)__builtin_ctzll(bits) / 8 : NULL;
+}
+
+/* The first quote, or `end`. Most are nearer than a call to memchr is worth. */
 static inline const char *find_quote(const char *at, const char *end)
 {
-    if (!RARELY(end - at < 16)) {
-        uint64_t bits = quote_bits(at);
+    const char *quote = end - at >= 16 ? find_near_quote(at) : NULL;
 
-        if (!RARELY(bits == 0))
-            return at + (unsigned)__builtin_ctzll(bits) / 8;
-        bits = quote_bits(at + 8);
-        if (bits)
-            return at + 8 + (unsigned)__builtin_ctzll(bits) / 8;
-    }
-
-    const char *quote = memchr(at, '"', (size_t)(end - at));
-
+    if (!quote)
+        quote = memchr(at, '"', (size_t)(end - at));
     return quote ? quote : end;
 }
 
@@ -69,7 +73,33 @@ static inline bool is_escaped(const char *start, const char *at)
 
     while (first > start && RARELY(first[-1] == '\\'))
         first--;
-    return (at - first) % 2 == 1;
+    return (size_t)(at - first) % 2 == 1;
+}
+
+typedef unsigned char Block __attribute__((vector_size(16)));
+
+static inline Block block_at(const char *at)
+{
+    Block block;
+
+    memcpy(&block, at, sizeof block);
+    return block;
+}
+
+/* JSON within a string is thick with quotes. This steps over the blocks in which each of them
+ * follows exactly one backslash. The two bytes before `at` must be of the same string. */
+static inline const char *past_escaped_quotes(const char *at, const char *end)
+{
+    for (; (size_t)(end - at) >= sizeof(Block); at += sizeof(Block)) {
+        Block may_close = (Block)((block_at(at) == '"') &
+                                  ((block_at(at - 1) != '\\') | (block_at(at - 2) == '\\')));
+        uint64_t halves[2];
+
+        memcpy(halves, &may_close, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+    }
+    return at;
 }
 
 /* The first quote that is not escaped, or `end`. `start` must not be within an escape. */
@@ -78,6 +108,6 @@ static inline const char *find_closing_quote(const char *start, const char *end)
     const char *quote = find_quote(start, end);
 
     while (RARELY(is_escaped(start, quote)) && quote != end)
-        quote = find_quote(quote + 1, end);
+        quote = find_quote(past_escaped_quotes(quote + 1, end), end);
     return quote;
 }

@@ -101,7 +101,8 @@ static void skimming_changes_no_verdict(void **state)
     static const char damage[] = "{}[],:\"\\ \t01-+.eEtfn\xa2";
     AUTO_FREE char *line = xstrdup(quoted(
         "{'result':[{'a':'b\\'\\\\', 'longer than two words': [-0.5e+1,10,0,1E2,true,false,null]},"
-        "[[]],{'id':{}}],'id':7}"));
+        "[[]],{'id':{},'\\'':'\\'JSON\\': [\\'in\\', \\'a \\\\\\'string\\\\\\'\\']'}],"
+        "'id':'and room, since the last 32 bytes are never skimmed'}"));
     size_t size = strlen(line);
     size_t accepted = 0;
 
@@ -114,7 +115,7 @@ static void skimming_changes_no_verdict(void **state)
             scan_line(line, size, 1, &scanned);
 
             const bool expected[] = {scanned.may_be_json, scanned.is_lone};
-            const size_t pieces[] = {size, at + 1, at + 2};
+            const size_t pieces[] = {size, at + 1, at + 32, at + 33};
 
             accepted += scanned.is_lone;
             for (size_t j = 0; j < ARRAY_LEN(pieces); j++) {
@@ -125,7 +126,7 @@ static void skimming_changes_no_verdict(void **state)
         }
         line[at] = original;
     }
-    assert_in_range(accepted, size, size * sizeof damage / 2);
+    assert_in_range(accepted, size, size * (sizeof damage - 1));
 }
 
 int main(void)
