@@ -2,10 +2,9 @@
 import fs from 'node:fs';
 
 import { meansOnThisHost, MIB, onThisHost, Site } from '../tests/e2e/limits/site.js';
-import { figure, procFile, processTree, sleep, table, target } from './lib/index.js';
+import { figure, LIFTED, sleep, table, target } from './lib/index.js';
 
 const SECONDS = 20;
-const LIFTED = ['--cpus', 'unlimited', '--io-read', 'unlimited', '--io-write', 'unlimited'];
 const CPU = { limit: 'cpus', flag: '--cpus', unit: 'cores', suffix: '', tolerance: 0.1 };
 const DISK = { unit: 'MiB/s', suffix: 'M', tolerance: 0.2 };
 const READ = { ...DISK, limit: 'ioRead', flag: '--io-read', value: 10 };
@@ -64,20 +63,4 @@ async function rates() {
   target('disk rates within 20% of their limits', !misses.has(DISK.unit));
 }
 
-async function idleCost() {
-  const rows = [];
-  for (const enforcement of ['best', 'watchdog']) {
-    await withHog(enforcement, [], async (session) => {
-      const [, supervisor] = processTree(session.pid);
-      const nanoseconds = () => Number.parseInt(procFile(supervisor, 'schedstat'), 10);
-      await sleep(3000);
-      const before = nanoseconds();
-      await sleep(10_000);
-      rows.push([enforcement, `${((nanoseconds() - before) / 1e8).toFixed(3)}% of a core`]);
-    });
-  }
-  table(['Enforcement', 'mcpcage beside an idle server'], rows);
-}
-
 await rates();
-await idleCost();

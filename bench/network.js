@@ -4,11 +4,11 @@ import path from 'node:path';
 import { allow, needsTestNetwork, TestNetwork, WEB } from '../tests/e2e/network/testnet.js';
 import {
   assertExit,
+  commandLines,
   compare,
   figure,
   interleave,
   needsTools,
-  NODE,
   ROOT,
   skipped,
   table,
@@ -17,17 +17,12 @@ import {
 } from './lib/index.js';
 
 const PEER = [tool('python3'), path.join(ROOT, 'bench/network_peer.py')];
-const SRT = path.join(ROOT, 'node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js');
 const CONNECTIONS = 1000;
 
 /** {name: a function that runs the peer's act there, and gives its figure}. */
 function variants(world, ...act) {
   const command = [...PEER, ...act.map(String)];
-  const settings = {
-    network: { allowedDomains: ['allowed.test'], deniedDomains: [] },
-    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-  };
-  const srt = [NODE, SRT, '--settings', world.write('srt.json', JSON.stringify(settings))];
+  const { srt } = commandLines(world, ['srt'], command, { hosts: ['allowed.test'] });
   // srt has no limits, and the default half core would measure the limit instead of the filter.
   const flags = [...allow('allowed.test:9000'), '--cpus', 'unlimited'];
   const run = (argv) => async () =>
@@ -35,7 +30,7 @@ function variants(world, ...act) {
   return {
     bare: run(command),
     mcpcage: run(world.caged(flags, command)),
-    srt: run([...srt, ...command]),
+    srt: run(srt),
   };
 }
 

@@ -1,7 +1,8 @@
 // One start of a server: the time to its first reply, and the memory of its tree at that moment.
 import { treePss } from '../../tests/e2e/lib/index.js';
 
-const INITIALIZE = {
+export const INITIALIZE = {
+  jsonrpc: '2.0',
   id: 1,
   method: 'initialize',
   params: {

@@ -14,15 +14,51 @@ export function median(samples) {
 }
 
 /**
- * Calls each function of `variants` ({name: function}) once a round, and gives {name: [results]}.
- * The order rotates, so that no variant always goes first. Warm-up rounds are not kept.
+ * The median, and the two samples between which the true median lies with 95% confidence, whatever
+ * the distribution. Fewer than six samples cannot give that: their interval is their whole range.
  */
-export async function interleave(variants, { rounds, warmUps = 1 }) {
-  const names = Object.keys(variants);
-  const samples = Object.fromEntries(names.map((name) => [name, []]));
+export function estimate(samples) {
+  const sorted = samples.toSorted((a, b) => a - b);
+  const count = sorted.length;
+  let cut = 0;
+  // The number of samples below the true median is binomial. Logarithms, since 2^-count underflows.
+  let logChance = -count * Math.LN2;
+  for (let tail = Math.exp(logChance); ; cut++) {
+    logChance += Math.log((count - cut) / (cut + 1));
+    tail += Math.exp(logChance);
+    if (tail > 0.025) break;
+  }
+  return { value: median(sorted), low: sorted[cut], high: sorted[count - 1 - cut], count };
+}
+
+/** Each sample of `these` against that of `those` from the same round. */
+export function ratios(these, those) {
+  return these && those && these.map((each, round) => each / those[round]);
+}
+
+export function mapValues(object, change) {
+  return Object.fromEntries(Object.entries(object).map(([key, each]) => [key, change(each, key)]));
+}
+
+/** Every variant follows every other equally often, since what one leaves behind slows the next. */
+function orderOf(names, round) {
+  const count = names.length;
+  const zigzag = (turn) => (turn % 2 ? (turn + 1) / 2 : count - turn / 2);
+  const order = names.map((_, turn) => names[(round + zigzag(turn)) % count]);
+  return Math.floor(round / count) % 2 ? order.reverse() : order;
+}
+
+/**
+ * Calls each function of `variants` ({name: function}) once a round, and gives {name: [results]}.
+ * The order changes from round to round. Warm-up rounds are not kept. A variant that takes long can
+ * be given a number of rounds in `fewer`, which are spread over the run.
+ */
+export async function interleave(variants, { rounds, warmUps = 1, fewer = {} }) {
+  const samples = mapValues(variants, () => []);
   for (let round = 0; round < warmUps + rounds; round++) {
-    for (let turn = 0; turn < names.length; turn++) {
-      const name = names[(round + turn) % names.length];
+    for (const name of orderOf(Object.keys(variants), round)) {
+      const share = (fewer[name] ?? rounds) / rounds;
+      if (round >= warmUps && samples[name].length > (round - warmUps) * share) continue;
       const sample = await variants[name]();
       if (round >= warmUps) samples[name].push(sample);
     }
@@ -32,8 +68,7 @@ export async function interleave(variants, { rounds, warmUps = 1 }) {
 
 /** One field of samples that are objects: {name: [{ms, bytes}]} becomes {name: [ms]}. */
 export function pick(samples, field) {
-  const entries = Object.entries(samples);
-  return Object.fromEntries(entries.map(([name, list]) => [name, list.map((each) => each[field])]));
+  return mapValues(samples, (list) => list.map((each) => each[field]));
 }
 
 /** The milliseconds that `action` takes. */

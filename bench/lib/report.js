@@ -2,16 +2,21 @@
 import { median, quantile } from './measure.js';
 
 export function figure(value) {
-  const digits = Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 10 ? 1 : 2;
+  const size = Math.abs(value);
+  const digits = size >= 100 || size === 0 ? 0 : size >= 10 ? 1 : size >= 0.1 ? 2 : 3;
   return value.toLocaleString('en-US', {
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,
   });
 }
 
-export function table(header, rows) {
+export function tableText(header, rows) {
   const line = (cells) => `| ${cells.join(' | ')} |`;
-  console.log([line(header), line(header.map(() => '---')), ...rows.map(line), ''].join('\n'));
+  return [line(header), line(header.map(() => '---')), ...rows.map(line), ''].join('\n');
+}
+
+export function table(header, rows) {
+  console.log(tableText(header, rows));
 }
 
 /** Prints each variant's median, quartiles and ratio to `baseline`. Gives {name: median}. */
