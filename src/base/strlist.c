@@ -74,6 +74,23 @@ void strlist_sort(StrList *list)
         qsort(list->items, list->count, sizeof(char *), compare_strings);
 }
 
+void strlist_sort_unique(StrList *list)
+{
+    size_t kept = 0;
+
+    strlist_sort(list);
+    for (size_t i = 0; i < list->count; i++) {
+        char *item = list->items[i];
+
+        list->items[i] = NULL;
+        if (kept && text_equal(item, list->items[kept - 1]))
+            free(item);
+        else
+            list->items[kept++] = item;
+    }
+    list->count = kept;
+}
+
 void strlist_clear(StrList *list)
 {
     for (size_t i = 0; i < list->count; i++)

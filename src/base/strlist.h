@@ -23,6 +23,7 @@ char *strlist_pack(const StrList *list, size_t *ret_size);
 
 bool strlist_has(const StrList *list, const char *text);
 void strlist_sort(StrList *list);
+void strlist_sort_unique(StrList *list);
 void strlist_clear(StrList *list);
 
 #define AUTO_STRLIST __attribute__((cleanup(strlist_clear)))

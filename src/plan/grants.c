@@ -225,7 +225,7 @@ static int add_grant(Planner *planner, const PathRule *rule, GrantKind kind, Err
         strlist_add_once(&planner->searched, source.real);
     /* Recording all of the home folder would cast doubt on each of the user's own links for good.
      */
-    if (mount.writable && mount.is_folder && !path_is_within(planner->home, source.real))
+    if (mount.writable && !path_is_within(planner->home, source.real))
         strlist_add_once(&planner->plan->to_remember, source.real);
 
     /* An engine makes no links, so a container gets the grant where the links would begin. */

@@ -7,11 +7,14 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/cover.h"
+#include "plan/locks.h"
 #include "plan/sensitive.h"
 #include "plan/system.h"
 
 enum {
-    MAX_GUARDED_ENTRIES = 10000
+    MAX_GUARDED_ENTRIES = 10000,      /* Of one guarded folder. */
+    MAX_ALL_GUARDED_ENTRIES = 100000, /* Planted links can name one such folder many times. */
+    MAX_LINK_WARNINGS = 16,
 };
 
 static int hide_for_policy(Planner *planner, const PathRule *rule, const char *host_path,
@@ -72,71 +75,124 @@ static int hide_named_paths(Planner *planner, Error *err)
     return 0;
 }
 
-static bool find_existing(const Planner *planner, const char *path, Resolved *ret)
+static int add_links_in(Planner *planner, const char *folder, StrList *paths, size_t *seen,
+                        Error *err)
 {
-    Error ignored;
+    AUTO_STRLIST StrList names = {0};
 
-    return access(path, F_OK) == 0 && resolve_path(planner->territory, path, ret, &ignored) == 0 &&
-           ret->exists;
-}
-
-/* Dotfile managers and hook installers fill a guarded folder with links to files elsewhere. */
-static void add_links_within(const Planner *planner, StrList *paths)
-{
-    for (size_t i = 0, count = paths->count; i < count; i++) {
-        AUTO_STRLIST StrList names = {0};
-        Error ignored; /* Most are absent, or files. */
-
-        (void)dir_list(AT_FDCWD, paths->items[i], MAX_GUARDED_ENTRIES, &names, &ignored);
-        for (size_t j = 0; j < names.count; j++) {
-            AUTO_FREE char *path = path_join(paths->items[i], names.items[j]);
-            AUTO_RESOLVED Resolved target = {0};
-            struct stat status;
-
-            if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
-                find_existing(planner, path, &target) && S_ISREG(target.status.st_mode) &&
-                !system_covers(target.real))
-                strlist_add(paths, path);
-        }
+    /* Most are absent, or files. Only a fault of the host's own counts. */
+    if (dir_list(AT_FDCWD, folder, MAX_GUARDED_ENTRIES, &names, err) < 0 &&
+        (err->code == EMFILE || err->code == ENFILE || err->code == ENOMEM || err->code == EIO))
+        return -1;
+    *seen += names.count;
+    if (*seen > MAX_ALL_GUARDED_ENTRIES) {
+        error_set(err, E2BIG, "the folders to guard, such as %s, hold more than %d entries", folder,
+                  MAX_ALL_GUARDED_ENTRIES);
+        return error_mend(err, "grant fewer or smaller folders");
     }
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = path_join(folder, names.items[i]);
+        AUTO_RESOLVED Resolved target = {0};
+        struct stat status;
+
+        if (lstat(path, &status) < 0 || !S_ISLNK(status.st_mode))
+            continue;
+
+        int exists = locks_find(planner, path, &target, err);
+
+        if (exists < 0)
+            return -1;
+        if (exists && S_ISREG(target.status.st_mode) && !system_covers(target.real))
+            strlist_add(paths, path);
+    }
+    return 0;
 }
 
-static int hide_all(Planner *planner, StrList *paths, const char *why, Error *err)
+/* Dotfile managers and hook installers fill a guarded folder with links to files elsewhere.
+ * Afterwards, a folder goes before the links in it, which it makes safe. */
+static int add_links_within(Planner *planner, StrList *paths, Error *err)
 {
-    add_links_within(planner, paths);
+    size_t seen = 0;
+
+    strlist_sort_unique(paths);
+    for (size_t i = 0, count = paths->count; i < count; i++)
+        if (add_links_in(planner, paths->items[i], paths, &seen, err) < 0)
+            return -1;
     strlist_sort(paths);
+    return 0;
+}
+
+/* Stops a flood early, long before plan_layout would. */
+static int check_added(const Planner *planner, size_t before, Error *err)
+{
+    size_t now = planner->mounts->count;
+
+    return layout_check_count(now > before ? now - before : 0, err);
+}
+
+static int hide_locked_folders(Planner *planner, StrList *folders, Error *err)
+{
+    size_t before = planner->mounts->count;
+
+    strlist_sort_unique(folders);
+    for (size_t i = 0; i < folders->count; i++)
+        if (locks_hide(planner, folders->items[i], err) < 0 ||
+            check_added(planner, before, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int hide_credentials(Planner *planner, StrList *paths, Error *err)
+{
+    size_t before = planner->mounts->count;
+
+    if (add_links_within(planner, paths, err) < 0)
+        return -1;
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_RESOLVED Resolved path = {0};
+        int exists = locks_find(planner, paths->items[i], &path, err);
 
+        if (exists < 0 || check_added(planner, before, err) < 0)
+            return -1;
         /* A planted link named .ssh must not get to hide the system. */
-        if (find_existing(planner, paths->items[i], &path) && !path.escape &&
-            cover_hide(planner, &path, HIDE_UNLESS_NAMED, why, err) < 0)
+        if (exists && !path.escape &&
+            cover_hide(planner, &path, HIDE_UNLESS_NAMED, "credentials", err) < 0)
             return -1;
     }
     return 0;
 }
 
-static void protect_all(Planner *planner, StrList *paths, const char *why)
+static int protect_all(Planner *planner, StrList *paths, const char *why, Error *err)
 {
+    size_t before = planner->mounts->count;
+    size_t replaceable = 0;
+
     if (!planner->territory->writable.count)
-        return;
-    add_links_within(planner, paths);
-    strlist_sort(paths); /* A folder goes before the links in it, which it makes safe. */
+        return 0;
+    if (add_links_within(planner, paths, err) < 0)
+        return -1;
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_RESOLVED Resolved path = {0};
+        int exists = locks_find(planner, paths->items[i], &path, err);
 
-        if (!find_existing(planner, paths->items[i], &path))
+        if (exists < 0 || check_added(planner, before, err) < 0)
+            return -1;
+        if (!exists)
             continue;
 
         const char *link = cover_replaceable_link(planner, &path);
         const Mount guard = mount_of(&path, ROLE_PROTECTED, why);
 
-        if (link)
+        if (link && replaceable++ < MAX_LINK_WARNINGS)
             plan_remark(planner->plan, REMARK_WARNING,
                         "cannot keep %s read-only, since the server can replace the link %s",
                         paths->items[i], link);
         cover_protect(planner, &guard);
     }
+    if (replaceable > MAX_LINK_WARNINGS)
+        plan_remark(planner->plan, REMARK_WARNING, "the same holds for %zu more paths",
+                    replaceable - MAX_LINK_WARNINGS);
+    return 0;
 }
 
 /* A read grant holds also where a writable grant shows the same files under another path. */
@@ -151,11 +207,12 @@ static void protect_read_grants(Planner *planner)
     }
 }
 
-static void note_unguarded(Planner *planner, const StrList *absent)
+static void note_unguarded(Planner *planner, StrList *absent)
 {
+    strlist_sort_unique(absent);
     for (size_t i = 0; i < absent->count; i++)
         if (cover_is_writable(planner, absent->items[i]))
-            strlist_add_once(&planner->plan->unguarded, absent->items[i]);
+            strlist_add(&planner->plan->unguarded, absent->items[i]);
     if (planner->plan->unguarded.count)
         plan_remark(planner->plan, REMARK_NOTE,
                     "only files that exist can be kept read-only: the server can create a new "
@@ -186,7 +243,8 @@ static int search_grants(Planner *planner, Sensitive *found, Error *err)
     for (size_t i = 0; i < planner->searched.count; i++) {
         const char *folder = planner->searched.items[i];
 
-        if (!sensitive_search(folder, found) && judge_short_search(planner, folder, err) < 0)
+        if (!sensitive_search(folder, &planner->searched, found) &&
+            judge_short_search(planner, folder, err) < 0)
             return -1;
     }
     for (size_t i = 0; i < found->redirects.count; i++) {
@@ -196,13 +254,6 @@ static int search_grants(Planner *planner, Sensitive *found, Error *err)
                       "there: a server may have",
                       found->redirects.items[i]);
             return error_mend(err, "remove it before you use git in that repository");
-        }
-    }
-    for (size_t i = 0; i < found->locked.count; i++) {
-        if (strlist_has(&planner->granted, found->locked.items[i])) {
-            error_set(err, EACCES, "cannot search the grant %s for credentials",
-                      found->locked.items[i]);
-            return error_mend(err, "make it readable with 'chmod u+rx'");
         }
     }
     for (size_t i = 0; i < found->sockets.count; i++)
@@ -216,7 +267,7 @@ static bool shows_user_files(const Planner *planner)
         if (planner->mounts->items[i].role == ROLE_GRANT ||
             planner->mounts->items[i].role == ROLE_PROGRAM)
             return true;
-    return false;
+    return system_covers(planner->home);
 }
 
 int plan_guards(Planner *planner, Error *err)
@@ -229,12 +280,13 @@ int plan_guards(Planner *planner, Error *err)
         return 0;
     sensitive_add_known(planner->home, &found);
     if (search_grants(planner, &found, err) < 0 ||
-        hide_all(planner, &found.credentials, "credentials", err) < 0 ||
-        hide_all(planner, &found.locked, "unreadable, so it could not be searched", err) < 0)
+        hide_locked_folders(planner, &found.locked, err) < 0 ||
+        hide_credentials(planner, &found.credentials, err) < 0)
         return -1;
     protect_read_grants(planner);
-    protect_all(planner, &found.runnable, "the host runs what it says");
-    protect_all(planner, &planner->trusted, "later runs depend on it");
+    if (protect_all(planner, &found.runnable, "the host runs what it says", err) < 0 ||
+        protect_all(planner, &planner->trusted, "later runs depend on it", err) < 0)
+        return -1;
     note_unguarded(planner, &found.absent);
     return 0;
 }

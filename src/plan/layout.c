@@ -83,14 +83,27 @@ static int check_footing(const Plan *plan, const Mount *mount, const Mount *hold
     return 0;
 }
 
-/* Renaming .git would carry the guard on .git/hooks away with it, and leave the name free. */
-static void anchor(Mounts *mounts, size_t index)
+/* What the check from inside holds an anchor to. Without that, a link that a running server put in
+ * its place would have any folder mounted there. */
+static int identify(const Plan *plan, const char *folder, struct stat *ret, Error *err)
 {
+    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+
+    for (size_t i = 0; fd < 0 && errno == ENOENT && i < plan->own_folders.count; i++)
+        if (path_is_within(plan->own_folders.items[i], folder))
+            return 0; /* It is yet to be made. */
+    return fd < 0 || fstat(fd, ret) < 0 ? error_errno(err, "cannot look at %s", folder) : 0;
+}
+
+/* Renaming .git would carry the guard on .git/hooks away with it, and leave the name free. */
+static int anchor(Plan *plan, size_t index, Error *err)
+{
+    Mounts *mounts = &plan->mounts;
     const char *target = mounts->items[index].target;
     const Mount *holder = mounts_holder(mounts, target);
 
     if (!mount_is_host_bind(holder) || !holder->writable)
-        return;
+        return 0;
 
     size_t start = strlen(holder->target) + 1;
 
@@ -99,8 +112,8 @@ static void anchor(Mounts *mounts, size_t index)
         AUTO_FREE char *source = mounts_host_path(mounts, folder);
         struct stat status = {0};
 
-        if (lstat(source, &status) < 0)
-            status = (struct stat){0}; /* On the way to one of our own folders, yet to be made. */
+        if (identify(plan, source, &status, err) < 0)
+            return -1;
         mounts_put(mounts, &(Mount){.kind = MOUNT_BIND,
                                     .role = ROLE_ANCHOR,
                                     .target = folder,
@@ -111,11 +124,12 @@ static void anchor(Mounts *mounts, size_t index)
                                     .device = status.st_dev,
                                     .inode = status.st_ino});
     }
+    return 0;
 }
 
-static int check_count(const Mounts *mounts, Error *err)
+int layout_check_count(size_t count, Error *err)
 {
-    if (mounts->count <= MAX_MOUNTS)
+    if (count <= MAX_MOUNTS)
         return 0;
     error_set(err, E2BIG, "the grants hold too many paths to guard: they need more than %d mounts",
               MAX_MOUNTS);
@@ -133,8 +147,7 @@ int plan_layout(Planner *planner, Error *err)
 
         if (holder && check_footing(planner->plan, &mounts->items[i], holder, err) < 0)
             return -1;
-        anchor(mounts, i);
-        if (check_count(mounts, err) < 0)
+        if (anchor(planner->plan, i, err) < 0 || layout_check_count(mounts->count, err) < 0)
             return -1;
     }
     mounts_sort(mounts);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "plan/configs.h"
 #include "plan/cover.h"
+#include "policy/places.h"
 
 /* A folder that does not exist yet is made at the start where it must not be left to the server. */
 static int hide_own(Planner *planner, const char *own_path, bool will_exist, const char *why,
@@ -42,35 +43,81 @@ static int hide_own(Planner *planner, const char *own_path, bool will_exist, con
     return cover_hide(planner, &path, HIDE_OWN, why, err);
 }
 
-/* Notes a config file that the store has not seen. Until now it has not been hidden from anyone. */
-static int note_config(Planner *planner, const StrList *known, Error *err)
+/* Returns 1 for a config file that `territory`'s store has not seen, and so has hidden from nobody.
+ */
+static int vet_config(Planner *planner, const Territory *territory, Resolved *file, Error *err)
 {
-    AUTO_RESOLVED Resolved file = {0};
+    AUTO_STRLIST StrList known = {0};
 
-    if (resolve_path(planner->territory, planner->policy->config_file, &file, err) < 0)
+    if (resolve_path(territory, planner->policy->config_file, file, err) < 0)
         return -1;
-    if (!file.exists || !S_ISREG(file.status.st_mode))
+    if (!file->exists || !S_ISREG(file->status.st_mode))
         return 0; /* A pipe, or /dev/null. */
-    if (file.planted) {
+    if (file->planted) {
         error_set(err, EPERM,
                   "the way to the config file goes through the link %s, and a server could have "
                   "planted it",
-                  file.planted);
-        return error_mend(err, "name %s itself with --config if you do mean it", file.real);
+                  file->planted);
+        return error_mend(err, "name %s itself with --config if you do mean it", file->real);
     }
-    if (strlist_has(known, file.real))
-        return 0;
+    configs_read(territory->store, &known);
+    return !strlist_has(&known, file->real);
+}
 
-    AUTO_FREE char *area =
-        territory_around(&(Territory){.store = planner->territory->store}, file.real);
+static bool was_writable(char *store, const char *real)
+{
+    AUTO_FREE char *area = territory_around(&(Territory){.store = store}, real);
 
-    if (area)
+    return area != NULL;
+}
+
+/* A file that a server wrote can name a store that knows nothing of that server. */
+static int vet_config_elsewhere(Planner *planner, char *store, Error *err)
+{
+    AUTO_RESOLVED Resolved file = {0};
+    int is_new = vet_config(planner, &(Territory){.store = store}, &file, err);
+
+    if (is_new > 0 && was_writable(store, file.real))
+        plan_remark(planner->plan, REMARK_WARNING,
+                    "a server of the store %s could write %s, so check that it says what you mean",
+                    store, file.real);
+    return is_new < 0 ? -1 : 0;
+}
+
+/* Also without a sandbox, which may be just what a planted file asks for. */
+int plan_config(Planner *planner, Error *err)
+{
+    const Policy *policy = planner->policy;
+    AUTO_RESOLVED Resolved file = {0};
+    int is_new = policy->config_file ? vet_config(planner, planner->territory, &file, err) : 0;
+
+    if (is_new < 0)
+        return -1;
+    if (is_new)
+        planner->plan->new_config = xstrdup(file.real);
+    if (is_new && was_writable(planner->territory->store, file.real))
         plan_remark(planner->plan, REMARK_WARNING,
                     "an earlier server could write %s, so check that it says what you mean; from "
                     "now on it is hidden from every server",
                     file.real);
-    planner->plan->new_config = xstrdup(file.real);
-    return 0;
+    if (!policy->config_file || text_equal(policy->store, policy->default_store))
+        return 0;
+    return vet_config_elsewhere(planner, policy->default_store, err);
+}
+
+/* Clients pass no XDG variables on, so their servers use these, whatever a shell's servers use. */
+static int hide_usual_places(Planner *planner, Error *err)
+{
+    const Policy *policy = planner->policy;
+    AUTO_FREE char *store = path_join(policy->home, USUAL_STORE);
+    AUTO_FREE char *config = path_join(policy->home, USUAL_CONFIG_FOLDER);
+
+    if (!text_equal(store, policy->default_store) &&
+        hide_own(planner, store, false, "mcpcage's store", err) < 0)
+        return -1;
+    return text_equal(config, policy->config_folder)
+               ? 0
+               : hide_own(planner, config, false, "mcpcage's config", err);
 }
 
 static int hide_other_configs(Planner *planner, const StrList *known, Error *err)
@@ -96,12 +143,10 @@ int plan_own_files(Planner *planner, Error *err)
     AUTO_STRLIST StrList known = {0};
 
     configs_read(planner->territory->store, &known);
-    if (policy->config_file && note_config(planner, &known, err) < 0)
-        return -1;
     if (hide_own(planner, policy->store, true, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->default_store, false, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->config_folder, false, "mcpcage's config", err) < 0 ||
-        hide_other_configs(planner, &known, err) < 0)
+        hide_usual_places(planner, err) < 0 || hide_other_configs(planner, &known, err) < 0)
         return -1;
     /* It may be a link out of that folder. */
     if (access(default_config, F_OK) == 0 &&

@@ -18,10 +18,10 @@ typedef int (*Step)(Planner *, Error *);
 /* Grants come before everything that is inferred, which gives way to them. Guards come after
  * everything that shows a host path, and the unsafe check judges what is then still in sight. */
 static const Step STEPS[] = {
-    plan_identity, plan_territory,   plan_system,  plan_state,    plan_grants,
-    plan_tools,    plan_environment, plan_command, plan_etc,      plan_certificates,
-    plan_walls,    plan_own_files,   plan_guards,  plan_packages, plan_unsafe,
-    plan_oauth,    plan_fuse,        plan_cwd,     plan_layout,   plan_in_place,
+    plan_identity,  plan_territory,   plan_config,   plan_system, plan_state,        plan_grants,
+    plan_tools,     plan_environment, plan_command,  plan_etc,    plan_certificates, plan_walls,
+    plan_own_files, plan_guards,      plan_packages, plan_unsafe, plan_oauth,        plan_fuse,
+    plan_cwd,       plan_layout,      plan_in_place,
 };
 
 static const Step SKETCH_STEPS[] = {
@@ -33,6 +33,7 @@ static const Step SKETCH_STEPS[] = {
 static const Step CONTAINER_STEPS[] = {
     plan_container_identity,
     plan_territory,
+    plan_config,
     plan_private,
     plan_state,
     plan_container_home,

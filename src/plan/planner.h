@@ -20,6 +20,7 @@ typedef struct {
 
 int plan_identity(Planner *planner, Error *err);
 int plan_territory(Planner *planner, Error *err);
+int plan_config(Planner *planner, Error *err);
 int plan_system(Planner *planner, Error *err);
 int plan_state(Planner *planner, Error *err);
 int plan_grants(Planner *planner, Error *err);
@@ -38,6 +39,9 @@ int plan_fuse(Planner *planner, Error *err);
 int plan_cwd(Planner *planner, Error *err);
 int plan_layout(Planner *planner, Error *err);
 int plan_in_place(Planner *planner, Error *err);
+
+/* Refuses more mounts than a start can make. */
+int layout_check_count(size_t count, Error *err);
 
 /* Notes what the plan's back end cannot enforce in the host's own file tree. */
 void plan_judge_reach(Plan *plan);

@@ -23,6 +23,8 @@ static bool is_territory(const Territory *territory, const char *path)
         return true;
     if (!territory->store)
         return false;
+    if (text_equal(path_below(path, territory->store) ?: "", "servers"))
+        return true; /* Their homes and workspaces. */
 
     AUTO_FREE char *name = territory_record_name(path);
     AUTO_FREE char *record = path_join(territory->store, name);
@@ -68,7 +70,7 @@ static int follow_link(Resolved *walk, const char *path, char **rest, Error *err
     return 0;
 }
 
-static int step(Resolved *walk, const char *name, char **rest, Error *err)
+static int step(Resolved *walk, const char *name, char **rest, char **locked, Error *err)
 {
     if (text_equal(name, "") || text_equal(name, "."))
         return 0;
@@ -84,7 +86,9 @@ static int step(Resolved *walk, const char *name, char **rest, Error *err)
     struct stat status;
 
     if (walk->exists && lstat(next, &status) < 0) {
-        if (errno != ENOENT && errno != ENOTDIR)
+        if (errno == EACCES && locked)
+            *locked = xstrdup(walk->real);
+        else if (errno != ENOENT && errno != ENOTDIR)
             return error_errno(err, "cannot look at %s", next);
         walk->exists = false;
     }
@@ -110,7 +114,8 @@ static void judge_links(const Territory *territory, Resolved *walk)
     }
 }
 
-int resolve_path(const Territory *territory, const char *path, Resolved *ret, Error *err)
+int resolve_past_lock(const Territory *territory, const char *path, Resolved *ret, char **locked,
+                      Error *err)
 {
     AUTO_RESOLVED Resolved walk = {.real = xstrdup("/"), .exists = true};
     AUTO_FREE char *rest = xstrdup(path);
@@ -120,7 +125,7 @@ int resolve_path(const Territory *territory, const char *path, Resolved *ret, Er
         AUTO_FREE char *name = xstrndup(rest, length);
 
         replace(&rest, xstrdup(rest + length + strspn(rest + length, "/")));
-        if (step(&walk, name, &rest, err) < 0)
+        if (step(&walk, name, &rest, locked, err) < 0)
             return -1;
     }
     if (walk.exists && !walk.status.st_mode && lstat(walk.real, &walk.status) < 0)
@@ -131,6 +136,11 @@ int resolve_path(const Territory *territory, const char *path, Resolved *ret, Er
     *ret = walk;
     walk = (Resolved){0};
     return 0;
+}
+
+int resolve_path(const Territory *territory, const char *path, Resolved *ret, Error *err)
+{
+    return resolve_past_lock(territory, path, ret, NULL, err);
 }
 
 int resolve_trusted(const Territory *territory, const char *path, Resolved *ret, Error *err)

@@ -46,7 +46,12 @@ typedef struct {
 /* Resolves an absolute path. That it does not exist is no error. */
 int resolve_path(const Territory *territory, const char *path, Resolved *ret, Error *err);
 
-/* The same, but a missing path and a link that may have been planted are errors. */
+/* The same, but a folder that cannot be entered is no error either: the path then counts as absent,
+ * and *locked, which the caller frees, is set to that folder. */
+int resolve_past_lock(const Territory *territory, const char *path, Resolved *ret, char **locked,
+                      Error *err);
+
+/* As resolve_path, but a missing path and a link that may have been planted are errors. */
 int resolve_trusted(const Territory *territory, const char *path, Resolved *ret, Error *err);
 
 void resolved_clear(Resolved *resolved);

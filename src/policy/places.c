@@ -20,9 +20,7 @@ static char *xdg_folder(const char *variable, const char *home, const char *usua
 {
     AUTO_FREE char *folder = absolute_folder(getenv(variable));
 
-    if (!folder)
-        folder = path_join(home, usual);
-    return path_join(folder, "mcpcage");
+    return folder ? path_join(folder, "mcpcage") : path_join(home, usual);
 }
 
 int places_find(Places *ret, Error *err)
@@ -40,8 +38,8 @@ int places_find(Places *ret, Error *err)
     }
     *ret = (Places){
         .home = home,
-        .config_folder = xdg_folder("XDG_CONFIG_HOME", home, ".config"),
-        .default_store = xdg_folder("XDG_DATA_HOME", home, ".local/share"),
+        .config_folder = xdg_folder("XDG_CONFIG_HOME", home, USUAL_CONFIG_FOLDER),
+        .default_store = xdg_folder("XDG_DATA_HOME", home, USUAL_STORE),
     };
     return 0;
 }

@@ -3,6 +3,10 @@
 
 #include "policy/level.h"
 
+/* Below the home folder, where no XDG variable says otherwise. */
+#define USUAL_CONFIG_FOLDER ".config/mcpcage"
+#define USUAL_STORE ".local/share/mcpcage"
+
 typedef struct {
     char *home;
     char *config_folder;

@@ -10,6 +10,7 @@ import {
   BUILD,
   denied,
   listen,
+  needsOrdinaryUser,
   needsPrivateMounts,
   needsRoot,
   needsTools,
@@ -139,6 +140,67 @@ test('a folder that a server locked is not a way round the search', async (t) =>
   assertExit(await world.run(flags, ['chmod', '0', world.path('work/a')]));
   assert.equal((await world.run(flags, unlockAndRead)).stdout, '');
   assert.equal((await world.runBare(unlockAndRead)).stdout, 'secret');
+});
+
+testOnce(
+  'nor is a folder that it locked below the depth of the search',
+  { skip: needsOrdinaryUser() },
+  async (t) => {
+    const world = new World(t);
+    const folder = world.path('~/.config/Code/User/globalStorage/saoudrizwan.claude-dev');
+    const file = world.write(`${folder}/settings/cline_mcp_settings.json`);
+    const flags = ['--write', world.path('~/.config')];
+    const unlockAndWrite = shell(`chmod 700 ${folder}; echo planted > ${file}`);
+
+    assertExit(await world.run(flags, ['chmod', '0', folder]));
+    assertExit(await world.run(flags, unlockAndWrite), 2);
+    assertExit(await world.runBare(unlockAndWrite));
+  },
+);
+
+testOnce('nor is a lock that comes and goes', { skip: needsOrdinaryUser() }, async (t) => {
+  const world = new World(t);
+  const keys = world.mkdir('work/a/b/.ssh');
+  const flip = `for (const end = Date.now() + 30000; Date.now() < end; )
+    for (const mode of [0, 0o700]) require('fs').chmodSync('work/a', mode)`;
+  const explain = () => world.mcpcage(['explain', '--json', '--write', 'work', '--', 'true']);
+  const hides = ({ stdout }) =>
+    JSON.parse(stdout).files.some((each) => each.role === 'hidden' && keys.startsWith(each.path));
+
+  assert.ok(hides(assertExit(await explain())));
+  world.defer(() => fs.chmodSync(world.path('work/a'), 0o700));
+  world.spawnBare([process.execPath, '-e', flip]);
+  for (let round = 0; round < 40; round++) {
+    const result = await explain();
+    assert.ok(result.code === 0 ? hides(result) : /cannot/.test(result.stderr), result.stderr);
+  }
+});
+
+test("a submodule's settings stay read-only whatever an earlier run left around them", async (t) => {
+  const world = new World(t);
+  const cwd = repository(world, 'work');
+  const files = ['lib', 'vendor/tool', 'a/b/c/d/node_modules/e'].map((name) => {
+    world.write(`work/.git/modules/${name}/HEAD`);
+    return world.write(`work/.git/modules/${name}/config`);
+  });
+  const branch = world.write('work/.git/modules/lib/refs/heads/config');
+  const prepare = 'cd .git/modules && rm lib/HEAD && touch vendor/HEAD vendor/config';
+
+  assertExit(await world.run(['--write', cwd], shell(prepare), { cwd }));
+  for (const file of files) {
+    assert.equal(await world.probe(['--write', cwd], ['write', file, 'x']), denied('EROFS'), file);
+    assert.equal(await world.probeBare(['write', file, 'x']), 'ok');
+  }
+  assert.equal(await world.probe(['--write', cwd], ['write', branch, 'x']), 'ok');
+});
+
+test('the repository that a .git file names is guarded under any name', async (t) => {
+  const world = new World(t);
+  const write = ['write', world.write('work/.bare/config'), 'x'];
+
+  assert.equal(await world.probe(['--write', 'work'], write), 'ok');
+  world.write('work/.git', 'gitdir: ./.bare\n');
+  assert.equal(await world.probe(['--write', 'work'], write), denied('EROFS'));
 });
 
 test('git still works in a writable repository', { skip: needsTools('git') }, async (t) => {
@@ -284,6 +346,34 @@ test('a config file that has been used is hidden from every server', async (t) =
   assert.equal(withoutGaps(assertExit(await world.run(['--config', config], ['true'])).stderr), '');
 });
 
+testOnce('a config that a server planted cannot talk its way past that check', async (t) => {
+  const world = new World(t);
+  const env = { MCP_PACKAGE_STORE_DIR: undefined };
+  const run = (config) => world.run(['--config', config], ['true'], { env });
+
+  assertExit(await world.run(['--write', world.mkdir('work')], ['true'], { env }));
+  for (const [name, text] of [
+    ['store', 'store: other'],
+    ['none', 'defaults: {applySandboxing: false}'],
+  ]) {
+    const config = world.write(`work/${name}.yaml`, `version: 1\n${text}\n`);
+    const link = world.symlink(`work/${name}-link.yaml`, config);
+    assert.match(assertExit(await run(link), 125).stderr, /could have planted/);
+    assert.match(assertExit(await run(config)).stderr, /could write .* so check/);
+  }
+});
+
+test('the usual store and config stay hidden where XDG variables name others', async (t) => {
+  const world = new World(t);
+  const env = { XDG_CONFIG_HOME: world.mkdir('config'), XDG_DATA_HOME: world.mkdir('data') };
+
+  for (const name of ['.config/mcpcage/config.yaml', '.local/share/mcpcage/servers/a/oauth/key']) {
+    const read = ['read', world.write(`~/${name}`, 'secret')];
+    assert.equal(await world.probeBare(read), 'ok secret');
+    assert.equal(await world.probe(['--read', world.home], read, { env }), denied('ENOENT'));
+  }
+});
+
 test('the default config file is hidden wherever its link leads', async (t) => {
   const world = new World(t);
   const config = world.write('dot/config.yaml', 'version: 1\n');
@@ -340,6 +430,17 @@ testOnce('a writable grant that is too large to search is refused', async (t) =>
   assertExit(await world.runBare(shell('seq 20001 | xargs mkdir'), { cwd }));
   assert.match(assertExit(await world.run(['--read', cwd], ['true'])).stderr, /too large/);
   assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /too large/);
+});
+
+testOnce('links that name one large folder many times over do not hold up a start', async (t) => {
+  const world = new World(t);
+  const cwd = world.mkdir('work');
+
+  for (let i = 0; i < 400; i++) {
+    world.symlink(`work/node_modules/${i}`, 'nowhere');
+    world.symlink(`work/${i}/.ssh`, '../node_modules');
+  }
+  assert.match(assertExit(await world.run(['--write', cwd], ['true']), 125).stderr, /entries/);
 });
 
 testOnce('a new autostart folder is reported', async (t) => {

@@ -106,6 +106,26 @@ test('an env file that a server could write chooses no files', async (t) => {
   assert.equal(await world.probe(flags, ['read', secret]), denied('ENOENT'));
 });
 
+testOnce('nor does one that was granted to a server by itself', async (t) => {
+  const world = new World(t);
+  const read = ['read', world.write('~/secret', 'hidden')];
+  const file = world.write('work/env', `SSL_CERT_FILE=${read[1]}\n`);
+
+  assert.equal(await world.probe(['--env-file', file], read), 'ok hidden');
+  assertExit(await world.run(['--write', file], ['true']));
+  assert.equal(await world.probe(['--env-file', file], read), 'ENOENT');
+});
+
+testOnce("a link in one server's workspace is no way to grant another anything", async (t) => {
+  const world = new World(t);
+  const secret = world.write('~/secret', 'hidden');
+  const link = `${world.store}/servers/first/workspace/report`;
+
+  assertExit(await world.run(['--name', 'first'], ['ln', '-s', secret, '/workspace/report']));
+  assert.equal(await world.probeBare(['read', link]), 'ok hidden');
+  assert.match(assertExit(await world.run(['--read', link], ['true']), 125).stderr, /planted/);
+});
+
 test("a link in the server's own home does not redirect a mount", async (t) => {
   const world = new World(t);
   const victim = world.mkdir('victim');

@@ -178,7 +178,7 @@ static void the_search_goes_three_folders_down_and_follows_no_link(void **state)
     make_folder("grant/a/b/c/d/.ssh");
     make_folder("elsewhere/.aws");
     assert_int_equal(symlink("../elsewhere", "grant/link"), 0);
-    assert_true(sensitive_search(grant, &found));
+    assert_true(sensitive_search(grant, &(StrList){0}, &found));
     assert_true(lists(&found.credentials, grant, "a/b/c/.ssh"));
     assert_true(lists(&found.runnable, grant, "a/b/c/.git/hooks"));
     assert_true(lists(&found.absent, grant, "a/b/c/.git/config"));
@@ -196,8 +196,22 @@ static void a_flood_of_folders_is_reported_and_spares_the_top(void **state)
 
         make_folder(name);
     }
-    assert_false(sensitive_search(*state, &found));
+    assert_false(sensitive_search(*state, &(StrList){0}, &found));
     assert_true(lists(&found.runnable, *state, ".git/hooks"));
+}
+
+static void a_grant_with_its_own_search_is_left_to_that(void **state)
+{
+    __attribute__((cleanup(sensitive_clear))) Sensitive found = {0};
+    AUTO_STRLIST StrList apart = {0};
+
+    make_folder("inner/.ssh");
+    make_folder("other/.ssh");
+    strlist_add(&apart, *state);
+    strlist_take(&apart, path_join(*state, "inner"));
+    assert_true(sensitive_search(*state, &apart, &found));
+    assert_true(lists(&found.credentials, *state, "other/.ssh"));
+    assert_false(lists(&found.credentials, *state, "inner/.ssh"));
 }
 
 #define in_scratch_folder(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
@@ -213,6 +227,7 @@ int main(void)
         cmocka_unit_test(mounts_are_found_after_each_change_to_the_list),
         in_scratch_folder(the_search_goes_three_folders_down_and_follows_no_link),
         in_scratch_folder(a_flood_of_folders_is_reported_and_spares_the_top),
+        in_scratch_folder(a_grant_with_its_own_search_is_left_to_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
