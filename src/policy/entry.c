@@ -134,6 +134,15 @@ static void read_item(const EntryReader *reader, const Option *option, const Nod
     }
 }
 
+/* Without one, everything is allowed. So one whose items are all commented out is empty, not
+ * absent.
+ */
+static bool is_allow_list(const Option *option)
+{
+    return text_equal(option->key, "network.allowedHosts") ||
+           text_equal(option->key, "tools.allow");
+}
+
 void entry_read_option(const EntryReader *reader, const Option *option, const Node *value)
 {
     bool is_list = option_is_list(option);
@@ -145,6 +154,10 @@ void entry_read_option(const EntryReader *reader, const Option *option, const No
             level_add_pair(reader->level, option, NULL, NULL, origin);
         for (size_t i = 0; i < value->children.count; i++)
             read_item(reader, option, value->children.items[i]);
+    } else if (is_allow_list(option) && node_is_null(value)) {
+        AUTO_FREE char *origin = origin_of(reader, value);
+
+        level_add_pair(reader->level, option, NULL, NULL, origin);
     } else if (is_list && node_is_null(value)) {
         refuse_bare_tilde(reader, option, value);
     } else if (option->kind == KIND_ARGS) {

@@ -28,22 +28,27 @@ static const Setting *first_host_rule(const Level *level)
     return NULL;
 }
 
+static void infer_partial(Policy *policy, const Setting *cause)
+{
+    StrList *origins = &policy->origins[option_index(option_by_key("network.mode"))];
+
+    policy->network.mode = NETWORK_PARTIAL;
+    strlist_clear(origins);
+    strlist_add(origins, cause->origin);
+}
+
 static int settle_network_mode(Policy *policy, const Level *level, Error *err)
 {
-    const Option *option = option_by_key("network.mode");
-    const Setting *mode = level_find(level, option);
+    const Setting *mode = level_find(level, option_by_key("network.mode"));
+    const Setting *allowed = level_find(level, option_by_key("network.allowedHosts"));
     const Setting *rule = first_host_rule(level);
 
-    if (!rule)
+    /* An empty list of allowed hosts closes a network, and only an allowed host opens one. */
+    if (!mode &&
+        (policy->network.mode == NETWORK_NONE ? allowed && allowed->text : rule || allowed))
+        infer_partial(policy, rule ?: allowed);
+    if (!mode || !rule)
         return 0;
-    if (!mode) {
-        StrList *origins = &policy->origins[option_index(option)];
-
-        policy->network.mode = NETWORK_PARTIAL;
-        strlist_clear(origins);
-        strlist_add(origins, rule->origin);
-        return 0;
-    }
     if (!word_is(mode->text, "full") && !word_is(mode->text, "none"))
         return 0;
     error_fill(err, EINVAL, "host rules need the network mode partial, but %s sets %s",
@@ -52,7 +57,6 @@ static int settle_network_mode(Policy *policy, const Level *level, Error *err)
     return level_blame(level, rule, err);
 }
 
-/* The last setting of an option in any of the levels. */
 static void apply_level(Policy *policy, const Level *level, Problems *problems)
 {
     Error err;

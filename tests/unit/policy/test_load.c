@@ -71,6 +71,34 @@ static void lists_add_up_or_replace(void **state)
     assert_int_equal(policy->network.allowed_ports.items[0], 2);
 }
 
+static void no_rule_that_restricts_leaves_more_open(void **state)
+{
+    static const char *const empty_lists[] = {
+        "network: {allowedHosts: []}\n    tools: {allow: []}",
+        "network:\n      allowedHosts:\n      # - a.example\n    tools:\n      allow:",
+    };
+    AUTO_POLICY Policy *denying = load("--profile strict --deny-host a.example -- x");
+
+    (void)state;
+    assert_int_equal(denying->network.mode, NETWORK_NONE);
+    for (size_t i = 0; i < ARRAY_LEN(empty_lists); i++) {
+        write_entry(empty_lists[i]);
+
+        AUTO_POLICY Policy *policy = load("a");
+        AUTO_POLICY Policy *closed = load("--profile strict a");
+
+        assert_int_equal(policy->network.mode, NETWORK_PARTIAL);
+        assert_int_equal(policy->network.allowed_hosts.count, 0);
+        assert_true(policy->tools.allows_only_some);
+        assert_int_equal(closed->network.mode, NETWORK_NONE);
+    }
+    write_entry("network: {mode: full, allowedHosts: []}");
+
+    AUTO_POLICY Policy *open = load("a");
+
+    assert_int_equal(open->network.mode, NETWORK_FULL);
+}
+
 static void host_rules_settle_the_mode(void **state)
 {
     AUTO_POLICY Policy *inferred = load("--profile strict --allow-host a.example -- x");
@@ -223,6 +251,7 @@ int main(void)
         scratch_test(each_level_beats_those_below),
         scratch_test(lists_add_up_or_replace),
         scratch_test(host_rules_settle_the_mode),
+        scratch_test(no_rule_that_restricts_leaves_more_open),
         scratch_test(paths_of_flags_start_at_the_working_folder),
         scratch_test(wrong_flags_name_the_cause),
         scratch_test(wrong_variables_are_named),
