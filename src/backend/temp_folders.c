@@ -79,3 +79,10 @@ void temp_folders_remove(TempFolders *temp)
         (void)remove_tree(all, path_name(path), &ignored);
     close_fd(&temp->lock);
 }
+
+void temp_folders_disown(TempFolders *temp)
+{
+    if (temp->path)
+        close_fd(&temp->lock);
+    free(TAKE_PTR(temp->path));
+}

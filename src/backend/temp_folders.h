@@ -13,3 +13,6 @@ int temp_folders_make(const Plan *plan, TempFolders *ret, Error *err);
 
 /* For when the server is gone. May be called again. */
 void temp_folders_remove(TempFolders *temp);
+
+/* Leaves them to a fork of this process. */
+void temp_folders_disown(TempFolders *temp);

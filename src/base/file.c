@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -204,13 +206,28 @@ int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err)
     return 0;
 }
 
-int close_fds_except(int keep)
+static bool close_between(const int *kept, size_t count)
+{
+    for (unsigned first = STDERR_FILENO + 1;;) {
+        unsigned next = UINT_MAX;
+
+        for (size_t i = 0; i < count; i++)
+            if ((unsigned)kept[i] >= first && (unsigned)kept[i] < next)
+                next = (unsigned)kept[i];
+        if (next > first && syscall(SYS_close_range, first, next - 1, 0) < 0)
+            return false;
+        if (next == UINT_MAX)
+            return true;
+        first = next + 1;
+    }
+}
+
+static int close_all_but(const int *kept, size_t count)
 {
     AUTO_STRLIST StrList open_fds = {0};
     Error failure;
 
-    if ((keep <= 3 || syscall(SYS_close_range, 3, keep - 1, 0) == 0) &&
-        syscall(SYS_close_range, keep < 3 ? 3 : keep + 1, ~0U, 0) == 0)
+    if (close_between(kept, count))
         return 0;
     /* Older containers' seccomp profiles refuse close_range. */
     if (dir_list(AT_FDCWD, "/proc/self/fd", 1 << 20, &open_fds, &failure) < 0) {
@@ -219,9 +236,28 @@ int close_fds_except(int keep)
     }
     for (size_t i = 0; i < open_fds.count; i++) {
         int fd = (int)strtol(open_fds.items[i], NULL, 10);
+        bool is_kept = fd <= STDERR_FILENO;
 
-        if (fd >= 3 && fd != keep)
+        for (size_t each = 0; each < count; each++)
+            is_kept |= kept[each] == fd;
+        if (!is_kept)
             close_fd(&fd);
     }
     return 0;
+}
+
+int close_fds_except(int keep)
+{
+    return close_all_but(&keep, 1);
+}
+
+int become_helper(const char *name, const int *kept, size_t count)
+{
+    AUTO_CLOSE int nothing =
+        close_all_but(kept, count) < 0 ? -1 : open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (nothing < 0 || dup2(nothing, fd) < 0)
+            return -1;
+    return prctl(PR_SET_NAME, name, 0, 0, 0);
 }

@@ -45,3 +45,7 @@ int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err);
 
 /* Closes every descriptor from 3 up, but `keep`. Returns 0, or -1 and errno. */
 int close_fds_except(int keep);
+
+/* For a fork that lives on: names it, and leaves it /dev/null as its standard streams and no other
+ * descriptor but `kept`. A client waits for the last holder of its pipes. */
+int become_helper(const char *name, const int *kept, size_t count);

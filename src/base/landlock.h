@@ -19,6 +19,7 @@ enum {
 enum {
     LANDLOCK_ABI_REFER = 2,
     LANDLOCK_ABI_TRUNCATE = 3,
+    LANDLOCK_ABI_TCP = 4,
     LANDLOCK_ABI_DEVICE_IOCTL = 5,
     LANDLOCK_ABI_SCOPES = 6,
     LANDLOCK_ABI_UNIX_PATHS = 9,
@@ -45,6 +46,11 @@ enum {
 };
 
 enum {
+    ACCESS_BIND_TCP = 1 << 0,
+    ACCESS_CONNECT_TCP = 1 << 1
+};
+
+enum {
     SCOPE_ABSTRACT_UNIX = 1 << 0,
     SCOPE_SIGNAL = 1 << 1
 };
@@ -57,3 +63,19 @@ typedef struct __attribute__((packed)) {
     uint64_t allowed;
     int32_t fd;
 } LandlockRule;
+
+/* The rights on files that a version knows. */
+static inline uint64_t landlock_known_access(int abi)
+{
+    uint64_t known = ACCESS_REFER - 1;
+
+    if (abi >= LANDLOCK_ABI_REFER)
+        known |= ACCESS_REFER;
+    if (abi >= LANDLOCK_ABI_TRUNCATE)
+        known |= ACCESS_TRUNCATE;
+    if (abi >= LANDLOCK_ABI_DEVICE_IOCTL)
+        known |= ACCESS_DEVICE_IOCTL;
+    if (abi >= LANDLOCK_ABI_UNIX_PATHS)
+        known |= ACCESS_UNIX_PATH;
+    return known;
+}

@@ -64,19 +64,15 @@ static int find_file_to_save(const char *flag, char **ret, Error *err)
 
 static int learn(Learning *learning, Policy *policy, int *status, Error *err)
 {
-    int observed = 1;
+    AUTO_JSON json_t *package = NULL;
 
     if (learn_prepare(learning, policy, err) < 0)
         return -1;
-    if (learning->shows) {
-        AUTO_JSON json_t *package = NULL;
-
-        observed = packages_foresee(policy, &package, err) < 0 ? -1 : 1;
-    } else {
-        *status = packages_make_ready(policy, true);
-        observed = *status ? 0 : learn_observe(learning, policy, status, err);
-    }
-    return observed > 0 ? learn_conclude(learning, policy, err) : observed;
+    if (learning->shows)
+        return packages_foresee(policy, &package, err) < 0 ? -1
+                                                           : learn_conclude(learning, policy, err);
+    *status = packages_make_ready(policy, true);
+    return *status ? 0 : learn_observe(learning, policy, status, err);
 }
 
 int command_learn(int argc, char **argv)

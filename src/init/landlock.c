@@ -14,24 +14,11 @@ enum {
     ON_FILES = ACCESS_EXECUTE | ACCESS_READ_FILE | USING_DEVICES | ACCESS_UNIX_PATH,
 };
 
-static uint64_t known_access(int abi)
-{
-    uint64_t known = (ACCESS_REFER << 1) - 1;
-
-    if (abi >= LANDLOCK_ABI_TRUNCATE)
-        known |= ACCESS_TRUNCATE;
-    if (abi >= LANDLOCK_ABI_DEVICE_IOCTL)
-        known |= ACCESS_DEVICE_IOCTL;
-    if (abi >= LANDLOCK_ABI_UNIX_PATHS)
-        known |= ACCESS_UNIX_PATH;
-    return known;
-}
-
 int landlock_begin(int abi, int *ret_ruleset, Error *err)
 {
     /* The network is left to its namespace: Landlock knows ports, but not hosts. */
     const LandlockRuleset handled = {
-        .handled_files = known_access(abi),
+        .handled_files = landlock_known_access(abi),
         .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_UNIX | SCOPE_SIGNAL : 0,
     };
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
@@ -53,7 +40,7 @@ int landlock_allow(int ruleset, int abi, int fd, uint64_t path_flags, Error *err
     rule.allowed |= path_flags & ALLOW_WRITE ? WRITING : 0;
     rule.allowed |= path_flags & ALLOW_DEVICES ? USING_DEVICES : 0;
     rule.allowed |= path_flags & ALLOW_SOCKETS ? ACCESS_UNIX_PATH : 0;
-    rule.allowed &= known_access(abi) & (S_ISDIR(status.st_mode) ? UINT64_MAX : ON_FILES);
+    rule.allowed &= landlock_known_access(abi) & (S_ISDIR(status.st_mode) ? UINT64_MAX : ON_FILES);
     if (rule.allowed &&
         syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_BENEATH, &rule, 0) < 0)
         return error_errno(err, "cannot add a Landlock rule");

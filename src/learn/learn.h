@@ -18,9 +18,9 @@ typedef struct {
 int learn_prepare(Learning *learning, const Policy *policy, Error *err);
 void learn_clear(Learning *learning);
 
-/* Runs the server as supervise does, and gives its status. Returns 1 if it has added to the record,
- * 0 if the sandbox never came up, or -1. */
-int learn_observe(const Learning *learning, const Policy *policy, int *ret_status, Error *err);
+/* Runs the server as supervise does, and gives its status. If the sandbox came up, it goes on to
+ * learn_conclude, in another process: this one is left confined. */
+int learn_observe(Learning *learning, const Policy *policy, int *ret_status, Error *err);
 
 /* Prints the proposal and, if it is to be saved, asks about what is in doubt and saves it. */
 int learn_conclude(Learning *learning, const Policy *policy, Error *err);

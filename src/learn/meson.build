@@ -17,6 +17,7 @@ learn = declare_dependency(
     'pieces.c',
     'record.c',
     'recorder.c',
+    'scribe.c',
     'sighting.c',
     'splice.c',
     dependencies: supervisor,

@@ -6,6 +6,7 @@
 #include "learn/changes.h"
 #include "learn/learn.h"
 #include "learn/recorder.h"
+#include "learn/scribe.h"
 #include "net/rules.h"
 #include "policy/isolation.h"
 #include "policy/name.h"
@@ -60,37 +61,71 @@ static void route_through_broker(Policy *policy, Ports *ports)
     network->mode = NETWORK_PARTIAL;
 }
 
-int learn_observe(const Learning *learning, const Policy *policy, int *ret_status, Error *err)
+typedef struct {
+    Learning *learning;
+    const Policy *policy; /* As it was given. */
+    sigset_t signals;     /* The mask for after the run. */
+    Recorder recorder;
+    Scribe scribe;
+} Helpers;
+
+static int start_helpers(void *context, const Plan *plan, int listener, int server_fd, Error *err)
+{
+    Helpers *helpers = context;
+
+    if (recorder_start(&helpers->recorder, plan, listener, server_fd, err) < 0)
+        return -1;
+    return scribe_start(&helpers->scribe, helpers->learning, helpers->policy, &helpers->signals,
+                        err);
+}
+
+static void hear(void *context, const Notice *notice)
+{
+    recorder_hear(&((Helpers *)context)->recorder, notice);
+}
+
+static void helpers_clear(Helpers *helpers)
+{
+    scribe_end(&helpers->scribe);
+    record_clear(&helpers->recorder.heard);
+}
+
+/* A record that cannot be added to is better found before the work than after it. */
+static int check_record(const Learning *learning, const Policy *policy, Error *err)
 {
     __attribute__((cleanup(store_close))) ServerStore store = SERVER_STORE_NONE;
     AUTO_RECORD Record earlier = record_new();
+
+    if (store_open(policy->store, policy->name, &store, err) < 0 ||
+        (learning->forgets && record_forget(store.fd, err) < 0))
+        return -1;
+    return record_load(store.fd, &earlier, err) < 0 && err->code != ENOENT ? -1 : 0;
+}
+
+int learn_observe(Learning *learning, const Policy *policy, int *ret_status, Error *err)
+{
+    __attribute__((cleanup(helpers_clear))) Helpers helpers = {
+        .learning = learning,
+        .policy = policy,
+        .recorder = {.channel = -1, .heard = record_new()},
+        .scribe = SCRIBE_NONE,
+    };
     Policy watched = *policy;
     Ports ports = {0};
-    Recorder recorder;
-    sigset_t signals;
 
-    /* A record that cannot be added to is better found before the work than after it. */
-    if (store_open(policy->store, policy->name, &store, err) < 0 ||
-        (learning->forgets && record_forget(store.fd, err) < 0) ||
-        (record_load(store.fd, &earlier, err) < 0 && err->code != ENOENT))
+    if (check_record(learning, policy, err) < 0)
         return -1;
-    if (sigprocmask(SIG_SETMASK, NULL, &signals) < 0)
+    /* A question can be interrupted, and a client's SIGTERM does not cut the saving short. */
+    if (sigprocmask(SIG_SETMASK, NULL, &helpers.signals) < 0 ||
+        sigaddset(&helpers.signals, SIGTERM) < 0)
         return error_errno(err, "cannot read the signal mask");
     watched.isolation.fallback = (StrList){0};
     route_through_broker(&watched, &ports);
-
-    const Observer observer = recorder_prepare(&recorder);
-
-    *ret_status = supervise_observed(&watched, &observer);
+    *ret_status = supervise_observed(&watched, &(Observer){start_helpers, hear, &helpers});
     free(ports.items);
-
-    AUTO_RECORD Record heard = recorder.heard;
-
-    if (recorder_finish(&recorder, err) < 0 ||
-        (heard.is_incomplete && record_store(store.fd, &heard, err) < 0))
+    if (recorder_finish(&helpers.recorder, err) < 0)
         return -1;
-    /* A question can be interrupted, and a client's SIGTERM does not cut the saving short. */
-    if (sigaddset(&signals, SIGTERM) < 0 || sigprocmask(SIG_SETMASK, &signals, NULL) < 0)
+    if (sigprocmask(SIG_SETMASK, &helpers.signals, NULL) < 0)
         return error_errno(err, "cannot restore the signal mask");
-    return recorder.pid != 0;
+    return helpers.scribe.pid ? scribe_conclude(&helpers.scribe, err) : 0;
 }

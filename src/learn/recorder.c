@@ -1,12 +1,15 @@
 #include "learn/recorder.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/confine.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
@@ -14,7 +17,6 @@
 #include "learn/calls.h"
 #include "net/host.h"
 #include "net/standin.h"
-#include "supervisor/run.h"
 
 enum {
     LISTENER = STDIN_FILENO,
@@ -23,6 +25,7 @@ enum {
     FINISH_TIMEOUT_MS = 20000,
 };
 
+/* Without a use, it says that there were too many hosts. */
 typedef struct {
     HostText host;
     unsigned uses;
@@ -36,6 +39,7 @@ static bool take_host(Record *record, bool *has_changed)
     if (recv(CHANNEL, &message, sizeof message, 0) != sizeof message)
         return false;
     message.host.text[sizeof message.host.text - 1] = '\0';
+    record->is_incomplete |= !message.uses;
     *has_changed |= record_note(record, record->hosts, message.host.text, message.uses);
     return true;
 }
@@ -68,6 +72,19 @@ static int keep_record(const Plan *plan, int server_fd, Error *err)
     return error_errno(err, "cannot wait for the server's calls");
 }
 
+/* Landlock would keep it from the server's memory, where the paths are. */
+static int confine(Error *err)
+{
+    AllowList calls = {0};
+
+    allow_basics(&calls);
+    allow_opening(&calls);
+    allow_changing(&calls);
+    ALLOW(&calls, CALL_IF(ioctl, ARG_BITS(1, 0xff00, SECCOMP_IOC_MAGIC << 8)));
+    return confine_to_calls(&calls, CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE),
+                            err);
+}
+
 static _Noreturn void become_recorder(const Plan *plan, int listener, int channel, int server_fd)
 {
     int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -78,14 +95,14 @@ static _Noreturn void become_recorder(const Plan *plan, int listener, int channe
         dup2(nothing, STDERR_FILENO) < 0 || close_fds_except(server_fd) < 0)
         _exit(EXIT_FAILURE);
     (void)prctl(PR_SET_NAME, "mcpcage-learn", 0, 0, 0);
-    if (shed_privileges(true, &err) == 0 && keep_record(plan, server_fd, &err) == 0)
+    if (confine(&err) == 0 && keep_record(plan, server_fd, &err) == 0)
         err = (Error){0};
     _exit(send(CHANNEL, &err, sizeof err, MSG_NOSIGNAL) < 0);
 }
 
-static int begin(void *context, const Plan *plan, int listener, int server_fd, Error *err)
+int recorder_start(Recorder *recorder, const Plan *plan, int listener, int server_fd, Error *err)
 {
-    Recorder *recorder = context;
+    const struct timeval patience = timeval_from_ms(FINISH_TIMEOUT_MS);
     int ends[2];
 
     /* The start may be a second try. */
@@ -98,6 +115,10 @@ static int begin(void *context, const Plan *plan, int listener, int server_fd, E
     recorder->channel = ends[0];
 
     AUTO_CLOSE int far_end = ends[1];
+
+    if (setsockopt(recorder->channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
+        return error_errno(err, "cannot make a socket for the recorder");
+
     pid_t child = fork();
 
     if (child < 0)
@@ -119,9 +140,8 @@ static unsigned uses_of(const char *rule)
     return text_is_one_of(rule, unfit) ? USE_UNFIT : USE_REACH;
 }
 
-static void hear(void *context, const Notice *notice)
+void recorder_hear(Recorder *recorder, const Notice *notice)
 {
-    Recorder *recorder = context;
     const char *name = json_string_value(json_object_get(notice->fields, "host"));
     const char *rule = json_string_at(notice->fields, "rule");
     json_int_t port = json_integer_value(json_object_get(notice->fields, "port"));
@@ -138,10 +158,22 @@ static void hear(void *context, const Notice *notice)
         recorder->heard.is_incomplete = true;
 }
 
-Observer recorder_prepare(Recorder *recorder)
+/* The process may have been too busy to be told of some. */
+static void repeat_hosts(const Recorder *recorder, int channel)
 {
-    *recorder = (Recorder){.channel = -1, .heard = record_new()};
-    return (Observer){begin, hear, recorder};
+    HostMessage message = {0};
+    const char *host;
+    const json_t *uses;
+
+    if (send(channel, &message, sizeof message, MSG_NOSIGNAL) < 0)
+        return;
+    json_object_foreach(recorder->heard.hosts, host, uses)
+    {
+        text_copy(message.host.text, sizeof message.host.text, host);
+        message.uses = (unsigned)json_integer_value(uses);
+        if (send(channel, &message, sizeof message, MSG_NOSIGNAL) < 0)
+            return;
+    }
 }
 
 int recorder_finish(Recorder *recorder, Error *err)
@@ -150,6 +182,8 @@ int recorder_finish(Recorder *recorder, Error *err)
 
     if (!recorder->pid)
         return 0;
+    if (recorder->heard.is_incomplete)
+        repeat_hosts(recorder, channel);
     (void)shutdown(channel, SHUT_WR); /* If the process has gone, the wait for its word says so. */
     process_reap(recorder->pid, FINISH_TIMEOUT_MS);
     if (recv(channel, err, sizeof *err, MSG_DONTWAIT) != sizeof *err)

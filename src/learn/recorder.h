@@ -12,8 +12,9 @@ typedef struct {
     Record heard; /* The hosts that the process has been told of. */
 } Recorder;
 
-/* `recorder` must outlive the run. */
-Observer recorder_prepare(Recorder *recorder);
+/* These two are an Observer's. */
+int recorder_start(Recorder *recorder, const Plan *plan, int listener, int server_fd, Error *err);
+void recorder_hear(Recorder *recorder, const Notice *notice);
 
 /* Waits until the record is stored. */
 int recorder_finish(Recorder *recorder, Error *err);

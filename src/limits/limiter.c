@@ -27,6 +27,8 @@ struct Limiter {
     Cgroups *cgroups;
     StrikeAlarm *alarm;
     Watchdog *watchdog;
+    Steward *steward;
+    CgroupCounts counts; /* As last read. */
     struct event *alarm_event, *timer;
     Usage usage;
     Slowdown slowdown;
@@ -74,6 +76,46 @@ static int make_cgroups(Limiter *limiter, const OwnCgroups *own, const char *nam
     return 0;
 }
 
+static int set_in_cgroup(const Limiter *limiter, Limit limit, Error *err)
+{
+    int folder = cgroups_folder(limiter->cgroups, controller_for(limit));
+
+    return cgroup_set(folder, limiter->survey.limits[limit].means, &limiter->policy, limit, err);
+}
+
+/* It writes only the policy's own values. */
+static int set_rate(void *context, void *data, int *fd, Error *err)
+{
+    const Limiter *limiter = context;
+    Limit limit = *(const Limit *)data;
+
+    (void)fd;
+    if (limit == LIMIT_NICE)
+        return cgroup_set_nice(cgroups_folder(limiter->cgroups, CONTROLLER_CPU),
+                               limiter->survey.limits[LIMIT_CPUS].means, limiter->policy.nice, err);
+    return is_rate(limit) ? set_in_cgroup(limiter, limit, err)
+                          : error_set(err, EINVAL, "that is not a rate");
+}
+
+static int read_counts(void *context, void *data, int *fd, Error *err)
+{
+    const Limiter *limiter = context;
+
+    (void)fd, (void)err;
+    cgroup_counts_read(limiter->cgroups, &limiter->survey, data);
+    return 0;
+}
+
+static const Errand SET_RATE = {set_rate, sizeof(Limit)};
+static const Errand READ_COUNTS = {read_counts, sizeof(CgroupCounts)};
+
+static int set_limit(Limiter *limiter, Limit limit, Error *err)
+{
+    if (is_rate(limit) || limit == LIMIT_NICE)
+        return steward_ask(limiter->steward, &SET_RATE, limiter, &limit, NULL, err);
+    return set_in_cgroup(limiter, limit, err);
+}
+
 /* Sets the rates, or all the other limits. Once the server runs it is too late to refuse. */
 static int set_limits(Limiter *limiter, bool rates, Error *err)
 {
@@ -81,8 +123,7 @@ static int set_limits(Limiter *limiter, bool rates, Error *err)
         Means means = limiter->survey.limits[limit].means;
 
         if (is_rate(limit) != rates || !means_is_cgroup(means) ||
-            cgroup_set(cgroups_folder(limiter->cgroups, controller_for(limit)), means,
-                       &limiter->policy, limit, err) == 0)
+            set_limit(limiter, limit, err) == 0)
             continue;
         choice_fall_back(&limiter->policy, &limiter->offer, limit, &limiter->survey);
         error_add_context(err, "cannot set %s", limit_key(limit));
@@ -192,16 +233,30 @@ static void notice_kernel_caps(Limiter *limiter, uint64_t elapsed_us)
     }
 }
 
+/* If the steward is dead, the run is ended for that. */
+static void refresh_counts(Limiter *limiter)
+{
+    Error ignored;
+
+    if (means_is_cgroup(limiter->survey.limits[LIMIT_MEMORY].means) ||
+        means_is_cgroup(limiter->survey.limits[LIMIT_PIDS].means))
+        (void)steward_ask(limiter->steward, &READ_COUNTS, limiter, &limiter->counts, NULL,
+                          &ignored);
+}
+
+static void note_counts(Limiter *limiter)
+{
+    limiter->measured_us = clock_now_us();
+    if (limiter->counts.counts_memory) {
+        usage_set(&limiter->usage, LIMIT_MEMORY, limiter->counts.memory_peak);
+        usage_set(&limiter->usage, LIMIT_MEMORY, limiter->counts.memory);
+    }
+}
+
 static void measure_cgroup(Limiter *limiter)
 {
-    uint64_t current = 0;
-    uint64_t peak = 0;
-
-    limiter->measured_us = clock_now_us();
-    if (cgroup_memory(limiter->cgroups, &limiter->survey, &current, &peak)) {
-        usage_set(&limiter->usage, LIMIT_MEMORY, peak);
-        usage_set(&limiter->usage, LIMIT_MEMORY, current);
-    }
+    refresh_counts(limiter);
+    note_counts(limiter);
 }
 
 static int schedule(const Limiter *limiter, uint64_t at_most_us)
@@ -232,7 +287,7 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
     }
     if (limiter->is_throttling)
         notice_kernel_caps(limiter, clock_now_us() - limiter->measured_us);
-    measure_cgroup(limiter);
+    note_counts(limiter);
     if (schedule(limiter, UNLIMITED) < 0)
         out_of_memory();
 }
@@ -271,9 +326,14 @@ int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *
     return 0;
 }
 
-bool limiter_inspects_processes(const Limiter *limiter)
+void limiter_enlist(Limiter *limiter, Steward *steward)
 {
-    return watchdog_guards_memory(limiter->watchdog);
+    limiter->steward = steward;
+    if (!limiter->is_engines)
+        steward_enlist(steward, &SET_RATE, limiter);
+    steward_enlist(steward, &READ_COUNTS, limiter);
+    cgroups_enlist(limiter->cgroups, steward);
+    watchdog_enlist(limiter->watchdog, steward);
 }
 
 void limiter_begin_throttling(Limiter *limiter)
@@ -288,8 +348,7 @@ void limiter_begin_throttling(Limiter *limiter)
     if (!limiter->is_engines)
         (void)set_limits(limiter, true, &err);
     if (!limiter->is_engines && means_is_cgroup(cpu_means) &&
-        cgroup_set_nice(cgroups_folder(limiter->cgroups, CONTROLLER_CPU), cpu_means,
-                        limiter->policy.nice, &err) < 0)
+        set_limit(limiter, LIMIT_NICE, &err) < 0)
         notify_text(&limiter->notifier, NOTICE_WARNING, "limit-unenforced",
                     "limits.nice holds only among the server's own processes: %s", err.message);
     watchdog_begin_throttling(limiter->watchdog);
@@ -312,8 +371,10 @@ void limiter_end_pauses(Limiter *limiter)
 
 const Verdict *limiter_verdict(Limiter *limiter)
 {
-    if (limiter->verdict.key ||
-        strike_find(limiter->cgroups, &limiter->survey, &limiter->policy, &limiter->verdict))
+    if (limiter->verdict.key)
+        return &limiter->verdict;
+    refresh_counts(limiter);
+    if (strike_find(&limiter->counts, &limiter->survey, &limiter->policy, &limiter->verdict))
         return &limiter->verdict;
     return NULL;
 }
@@ -331,6 +392,11 @@ json_t *limiter_usage(Limiter *limiter)
     return usage_json(&limiter->usage, &limiter->policy, &limiter->survey);
 }
 
+void limiter_remove_cgroups(Limiter *limiter)
+{
+    cgroups_remove(limiter->cgroups);
+}
+
 void limiter_free(Limiter *limiter)
 {
     if (!limiter)
@@ -341,6 +407,8 @@ void limiter_free(Limiter *limiter)
         event_free(limiter->alarm_event);
     watchdog_free(limiter->watchdog);
     strike_alarm_free(limiter->alarm);
+    if (!limiter->steward)
+        limiter_remove_cgroups(limiter);
     cgroups_free(limiter->cgroups);
     verdict_clear(&limiter->verdict);
     free(limiter);

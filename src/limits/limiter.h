@@ -4,11 +4,12 @@
  *   limiter_new
  *   limiter_fork, and limiter_enter in the child, which need not wait for the parent
  *   limiter_watch, once the sandbox is up and before the server starts
+ *   limiter_enlist
  *   limiter_begin_throttling
  *   limiter_verdict and limiter_usage, after the server has exited
  *   limiter_free, after the child has been reaped and before the event base is freed
  *
- * After limiter_watch nothing here executes, forks, mounts or traces. A root supervisor must keep
+ * Once the steward runs, all that opens a file is done there. As root it must keep
  * CAP_DAC_OVERRIDE, to remove cgroups, and CAP_SYS_PTRACE, to measure a server that runs as another
  * user. Open files and nice are listed here, and applied by mcpcage-init. */
 #pragma once
@@ -20,6 +21,7 @@
 
 #include "base/error.h"
 #include "base/notice.h"
+#include "base/steward.h"
 #include "limits/sandbox_view.h"
 #include "limits/survey.h"
 #include "limits/verdict.h"
@@ -50,8 +52,9 @@ int limiter_enter(Limiter *limiter, Error *err);
 int limiter_watch(Limiter *limiter, struct event_base *base, const SandboxView *view,
                   const LimiterCallbacks *callbacks, Error *err);
 
-/* Whether the watchdog holds memory, for which it needs the system calls kcmp and pidfd_getfd. */
-bool limiter_inspects_processes(const Limiter *limiter);
+/* From here on, the steward must be made to call limiter_remove_cgroups at the end. */
+void limiter_enlist(Limiter *limiter, Steward *steward);
+void limiter_remove_cgroups(Limiter *limiter);
 
 /* Starts the CPU and disk caps. Further calls do nothing. */
 void limiter_begin_throttling(Limiter *limiter);
@@ -74,5 +77,5 @@ const Verdict *limiter_verdict(Limiter *limiter);
  * It measures afresh if the figures are stale, and never calls back. */
 json_t *limiter_usage(Limiter *limiter);
 
-/* Removes the cgroups. Takes NULL. */
+/* Removes the cgroups, unless that is left to a steward. Takes NULL. */
 void limiter_free(Limiter *limiter);

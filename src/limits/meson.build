@@ -29,6 +29,7 @@ limits = declare_dependency(
     'watchdog/census.c',
     'watchdog/hidden_io.c',
     'watchdog/host_pids.c',
+    'watchdog/lookout.c',
     'watchdog/memory_gauge.c',
     'watchdog/pace.c',
     'watchdog/shared_memory.c',

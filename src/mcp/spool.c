@@ -16,17 +16,29 @@ void buffer_add(struct evbuffer *buffer, const void *bytes, size_t size)
         out_of_memory();
 }
 
-static int open_unnamed_file(void)
+static Steward *file_giver;
+
+static int open_unnamed_file(void *context, void *data, int *fd, Error *err)
 {
     /* /tmp comes last because it is often kept in memory. */
     const char *const folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
-    int fd = -1;
 
-    for (size_t i = 0; fd < 0 && i < ARRAY_LEN(folders); i++) {
+    (void)context, (void)data;
+    close_fd(fd);
+    for (size_t i = 0; *fd < 0 && i < ARRAY_LEN(folders); i++) {
         if (folders[i])
-            fd = open(folders[i], O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+            *fd = open(folders[i], O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     }
-    return fd;
+    return *fd < 0 ? error_errno(err, "cannot make a temporary file") : 0;
+}
+
+static const Errand OPEN_FILE = {open_unnamed_file, 0};
+
+void spool_enlist(Steward *steward)
+{
+    file_giver = steward;
+    if (steward)
+        steward_enlist(steward, &OPEN_FILE, NULL);
 }
 
 static bool move_memory_to_file(Spool *spool)
@@ -34,7 +46,7 @@ static bool move_memory_to_file(Spool *spool)
     if (spool->file_end + spool->memory_size > SPOOL_FILE_MAX)
         return false;
     if (spool->fd < 0)
-        spool->fd = open_unnamed_file();
+        (void)steward_ask(file_giver, &OPEN_FILE, NULL, NULL, &spool->fd, &(Error){0});
     if (spool->fd < 0 || pwrite(spool->fd, spool->memory, spool->memory_size,
                                 (off_t)spool->file_end) != (ssize_t)spool->memory_size)
         return false;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/steward.h"
+
 enum {
     SPOOL_MEMORY_MAX = 512 << 10,
     SPOOL_FILE_MAX = 128 << 20,
@@ -20,6 +22,9 @@ typedef struct {
 } Spool;
 
 #define SPOOL_EMPTY ((Spool){.fd = -1})
+
+/* From now on every spool gets its file from `steward`. NULL takes that back. */
+void spool_enlist(Steward *steward);
 
 size_t spool_size(const Spool *spool);
 

@@ -154,7 +154,7 @@ static int start_egress(Network *network, Error *err)
     Broker *broker = &network->broker;
 
     if (proxies_from_environment(&broker->proxies, err) < 0 ||
-        resolver_new(broker->loop, &broker->resolver, err) < 0)
+        resolver_new(broker->loop, broker->notifier, &broker->resolver, err) < 0)
         return -1;
     broker->host_routes = netlink_open();
     if (broker->host_routes < 0)
@@ -274,6 +274,13 @@ int network_start(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd
     }
     *ret = network;
     return 0;
+}
+
+NetworkHelpers network_helpers(const Network *network)
+{
+    if (!network)
+        return (NetworkHelpers){0};
+    return (NetworkHelpers){resolver_helper(network->broker.resolver), network->inside.child};
 }
 
 bool network_is_sending(const Network *network)

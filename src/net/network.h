@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "base/notice.h"
@@ -18,10 +19,16 @@ bool network_is_needed(const NetworkPolicy *policy, bool bind_low_ports);
 
 /* Call it once the sandbox is up, before the server starts, and while the process has one thread
  * and may still fork and setns. It reads the proxy variables, and raises RLIMIT_NOFILE. Later it
- * starts threads for look-ups, and reaps its own child by pid.
+ * opens no file, and reaps its own children by pid.
  * `netns_fd` stays the caller's. The policy, the loop and the notifier must outlive the result. */
 int network_start(const NetworkPolicy *policy, bool bind_low_ports, int netns_fd,
                   struct event_base *loop, const Notifier *notifier, Network **ret, Error *err);
+
+typedef struct {
+    pid_t finder, socket_maker; /* 0 for none. */
+} NetworkHelpers;
+
+NetworkHelpers network_helpers(const Network *network); /* Takes NULL. */
 
 /* Publishes the port of a login, in place of an earlier one's. Needs the policy's has_callback.
  * Returns 1, or 0 where the policy publishes that port anyway, or -1. */

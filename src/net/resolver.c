@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "net/workers.h"
+#include "net/events.h"
+#include "net/finder.h"
 
 enum {
     PENDING_MAX = 256,
@@ -17,8 +19,7 @@ enum {
 };
 
 typedef struct Lookup {
-    Job job;
-    Resolver *resolver;
+    bool is_asked;
     Question question;
     Answer answer;
     uint64_t answered_ms;
@@ -27,7 +28,10 @@ typedef struct Lookup {
 } Lookup;
 
 struct Resolver {
-    Workers *workers;
+    Finder finder;
+    struct event *readable; /* NULL once the finder has died. */
+    const Notifier *notifier;
+    Lookup *asked[FINDER_SLOTS];
     LIST_HEAD(, Lookup) pending;
     size_t pending_count;
     Lookup *recent[RECENT_MAX];
@@ -56,22 +60,8 @@ static Lookup **find_recent(Resolver *resolver, const Question *question)
     return NULL;
 }
 
-static void run(Job *job)
+static void finish(Resolver *resolver, Lookup *lookup)
 {
-    Lookup *lookup = (Lookup *)job;
-
-    lookup->answer = lookup_run(&lookup->question);
-}
-
-static void discard(Job *job)
-{
-    free_lookup((Lookup *)job);
-}
-
-static void finish(Job *job)
-{
-    Lookup *lookup = (Lookup *)job;
-    Resolver *resolver = lookup->resolver;
     Lookup **slot = find_recent(resolver, &lookup->question);
 
     LIST_REMOVE(lookup, link);
@@ -85,6 +75,68 @@ static void finish(Job *job)
         waiter_cancel(waiter);
         waiter->on_answer(waiter->context, &lookup->answer);
     }
+}
+
+/* The newest is first in the list. */
+static Lookup *longest_waiting(const Resolver *resolver)
+{
+    Lookup *found = NULL;
+
+    for (Lookup *each = LIST_FIRST(&resolver->pending); each && !each->is_asked;
+         each = LIST_NEXT(each, link))
+        found = each;
+    return found;
+}
+
+static void fill_slots(Resolver *resolver)
+{
+    for (unsigned slot = 0; slot < FINDER_SLOTS; slot++) {
+        if (resolver->asked[slot])
+            continue;
+
+        Lookup *lookup = longest_waiting(resolver);
+
+        /* Its socket has room for all slots, so only its death fails this, and that is heard. */
+        if (!lookup || finder_ask(&resolver->finder, slot, &lookup->question) < 0)
+            return;
+        lookup->is_asked = true;
+        resolver->asked[slot] = lookup;
+    }
+}
+
+static void give_up(Resolver *resolver, const Error *cause)
+{
+    event_drop(&resolver->readable);
+    notify(resolver->notifier, &(Notice){NOTICE_WARNING, "warning", cause->message,
+                                         "start the server again to let it reach hosts", NULL});
+    for (Lookup *lookup; (lookup = LIST_FIRST(&resolver->pending));) {
+        lookup->answer.status = LOOKUP_FAILED;
+        finish(resolver, lookup);
+    }
+}
+
+static void on_answer(int fd, short what, void *context)
+{
+    Resolver *resolver = context;
+    unsigned slot = 0;
+    Answer answer;
+    Error err;
+
+    (void)fd, (void)what;
+    if (finder_hear(&resolver->finder, &slot, &answer, &err) < 0) {
+        give_up(resolver, &err);
+        return;
+    }
+
+    Lookup *lookup = TAKE_PTR(resolver->asked[slot]);
+
+    if (!lookup) {
+        free(answer.reply);
+        return;
+    }
+    lookup->answer = answer;
+    fill_slots(resolver);
+    finish(resolver, lookup);
 }
 
 static uint64_t lookups_owed(Resolver *resolver)
@@ -106,18 +158,11 @@ static Lookup *join_or_start(Resolver *resolver, const Question *question)
     if (resolver->pending_count >= PENDING_MAX || lookups_owed(resolver) >= BURST)
         return NULL;
     lookup = xcalloc(1, sizeof *lookup);
-    *lookup = (Lookup){
-        .job = {.run = run, .finish = finish, .discard = discard},
-        .resolver = resolver,
-        .question = *question,
-    };
-    if (workers_submit(resolver->workers, &lookup->job) < 0) {
-        free(lookup);
-        return NULL;
-    }
+    lookup->question = *question;
     LIST_INSERT_HEAD(&resolver->pending, lookup, link);
     resolver->pending_count++;
     resolver->paid_until_ms += MS_PER_LOOKUP;
+    fill_slots(resolver);
     return lookup;
 }
 
@@ -140,6 +185,10 @@ bool resolver_ask(Resolver *resolver, const Question *question, Freshness freshn
         waiter->on_answer(waiter->context, &(*recent)->answer);
         return true;
     }
+    if (!resolver->readable) {
+        waiter->on_answer(waiter->context, &(Answer){.status = LOOKUP_FAILED});
+        return true;
+    }
     lookup = join_or_start(resolver, question);
     if (!lookup)
         return false;
@@ -155,22 +204,39 @@ void waiter_cancel(Waiter *waiter)
     waiter->is_waiting = false;
 }
 
-int resolver_new(struct event_base *loop, Resolver **ret, Error *err)
+int resolver_new(struct event_base *loop, const Notifier *notifier, Resolver **ret, Error *err)
 {
-    Workers *workers = NULL;
+    Finder finder;
 
-    if (workers_new(loop, &workers, err) < 0)
+    if (finder_start(&finder, err) < 0)
         return -1;
-    *ret = xcalloc(1, sizeof **ret);
-    (*ret)->workers = workers;
+
+    Resolver *resolver = xcalloc(1, sizeof *resolver);
+
+    resolver->finder = finder;
+    resolver->notifier = notifier;
+    resolver->readable =
+        must_have(event_new(loop, finder.fd, EV_READ | EV_PERSIST, on_answer, resolver));
+    event_arm(resolver->readable);
+    *ret = resolver;
     return 0;
+}
+
+pid_t resolver_helper(const Resolver *resolver)
+{
+    return resolver ? resolver->finder.pid : 0;
 }
 
 void resolver_free(Resolver *resolver)
 {
     if (!resolver)
         return;
-    workers_free(resolver->workers);
+    event_drop(&resolver->readable);
+    finder_end(&resolver->finder);
+    for (Lookup *lookup = LIST_FIRST(&resolver->pending), *next = NULL; lookup; lookup = next) {
+        next = LIST_NEXT(lookup, link);
+        free_lookup(lookup);
+    }
     for (size_t i = 0; i < RECENT_MAX; i++)
         free_lookup(resolver->recent[i]);
     free(resolver);

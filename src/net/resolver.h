@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/error.h"
+#include "base/notice.h"
 #include "net/lookup.h"
 
 typedef struct Resolver Resolver;
@@ -23,7 +24,9 @@ typedef enum {
 
 #define RESOLVER_CAP_TEXT "too many look-ups"
 
-int resolver_new(struct event_base *loop, Resolver **ret, Error *err);
+/* It forks. */
+int resolver_new(struct event_base *loop, const Notifier *notifier, Resolver **ret, Error *err);
+pid_t resolver_helper(const Resolver *resolver); /* 0 for NULL. */
 
 /* No waiter may be left. Takes NULL. */
 void resolver_free(Resolver *resolver);

@@ -21,7 +21,3 @@ typedef struct {
 int seccomp_filter_make(const SeccompPolicy *policy, const char *profile_text, SeccompFilter *ret,
                         Error *err);
 void seccomp_filter_clear(SeccompFilter *filter);
-
-/* What the supervisor denies itself once the server runs. Only `bpf` and `size` are set, and it
- * needs no clearing. `may_inspect` leaves it kcmp and pidfd_getfd. */
-SeccompFilter seccomp_supervisor_filter(bool may_inspect);

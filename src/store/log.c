@@ -17,6 +17,7 @@ struct Log {
     int folder_fd;
     int fd;
     char *server;
+    Steward *steward;
 };
 
 static int reopen(Log *log, Error *err)
@@ -53,7 +54,7 @@ int log_open(int server_fd, const char *server, Log **ret, Error *err)
     return 0;
 }
 
-static int make_room(Log *log, Error *err)
+static int rotate(Log *log, Error *err)
 {
     struct stat ours;
     struct stat named;
@@ -77,6 +78,42 @@ static int make_room(Log *log, Error *err)
     if (is_current && renameat(log->folder_fd, LOG_FILE, log->folder_fd, LOG_OLDER_FILE) < 0)
         return error_errno(err, "cannot rotate the log");
     return reopen(log, err);
+}
+
+static int give_current(void *context, void *data, int *fd, Error *err)
+{
+    Log *log = context;
+
+    (void)data;
+    close_fd(fd);
+    if (rotate(log, err) < 0)
+        return -1;
+    *fd = fcntl(log->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return *fd < 0 ? error_errno(err, "cannot open the log") : 0;
+}
+
+static const Errand GIVE_CURRENT = {give_current, 0};
+
+void log_enlist(Log *log, Steward *steward)
+{
+    log->steward = steward;
+    steward_enlist(steward, &GIVE_CURRENT, log);
+    steward_keep(steward, log->folder_fd);
+    steward_keep(steward, log->fd);
+}
+
+static int make_room(Log *log, Error *err)
+{
+    struct stat ours;
+    int current = -1;
+
+    if (fstat(log->fd, &ours) == 0 && ours.st_nlink > 0 && ours.st_size < LOG_ROTATE_BYTES)
+        return 0;
+    if (steward_ask(log->steward, &GIVE_CURRENT, log, NULL, &current, err) < 0)
+        return -1;
+    close_fd(&log->fd);
+    log->fd = current;
+    return 0;
 }
 
 static json_t *time_now(void)

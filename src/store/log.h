@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/steward.h"
 
 #define LOG_FILE "log.jsonl"
 #define LOG_OLDER_FILE "log.1.jsonl"
@@ -17,6 +18,9 @@ typedef struct Log Log;
 
 /* `server_fd` is STORE/servers/NAME. It stays the caller's. */
 int log_open(int server_fd, const char *server, Log **ret, Error *err);
+
+/* Leaves rotating it to the steward. */
+void log_enlist(Log *log, Steward *steward);
 
 /* Appends {version, time, server, pid, event} and the other keys of `fields`, which may be NULL. */
 int log_write(Log *log, const char *event, json_t *fields, Error *err);

@@ -21,9 +21,7 @@ typedef struct {
 } Caller;
 
 struct RunEntry {
-    int folder_fd;
     int listener_fd;
-    char *file_name;
     struct event_base *base;
     struct event *listener;
     struct event *pause;
@@ -95,42 +93,52 @@ static void on_connection(evutil_socket_t listener_fd, short what, void *context
         hang_up(caller);
 }
 
-static int start_listening(RunEntry *entry, int store_fd, const char *name, Error *err)
+int runs_enter(int store_fd, const char *name, RunListing *ret, int *ret_listener, Error *err)
 {
     AUTO_STRLIST StrList live = {0};
+    AUTO_CLOSE int folder = -1;
 
-    if (dir_ensure_beneath(store_fd, RUNS_FOLDER, 0700, &entry->folder_fd, err) < 0 ||
-        run_sockets_sweep(entry->folder_fd, &live, err) < 0 ||
-        run_socket_listen(entry->folder_fd, name, &entry->file_name, &entry->listener_fd, err) < 0)
+    if (dir_ensure_beneath(store_fd, RUNS_FOLDER, 0700, &folder, err) < 0 ||
+        run_sockets_sweep(folder, &live, err) < 0 ||
+        run_socket_listen(folder, name, &ret->file_name, ret_listener, err) < 0)
         return -1;
-    entry->pause = must_have(evtimer_new(entry->base, on_pause_over, entry));
-    entry->listener = must_have(
-        event_new(entry->base, entry->listener_fd, EV_READ | EV_PERSIST, on_connection, entry));
-    if (event_add(entry->listener, NULL) < 0)
-        return error_errno(err, "cannot watch a socket");
+    ret->folder_fd = take_fd(&folder);
     return 0;
 }
 
-int runs_register(int store_fd, const char *name, struct event_base *base,
-                  const RunHandlers *handlers, RunEntry **ret, Error *err)
+void runs_leave(RunListing *listing)
+{
+    AUTO_FREE char *file_name = TAKE_PTR(listing->file_name);
+
+    if (!file_name)
+        return;
+    (void)unlinkat(listing->folder_fd, file_name, 0); /* Else a sweep will. */
+    close_fd(&listing->folder_fd);
+}
+
+int runs_answer(int listener, struct event_base *base, const RunHandlers *handlers, RunEntry **ret,
+                Error *err)
 {
     RunEntry *entry = xcalloc(1, sizeof *entry);
 
-    *entry = (RunEntry){.folder_fd = -1, .listener_fd = -1, .base = base, .handlers = *handlers};
-    if (start_listening(entry, store_fd, name, err) < 0) {
-        runs_unregister(entry);
-        return error_wrap(err, "cannot register the run for 'ps' and 'stop'");
+    *entry = (RunEntry){.listener_fd = listener, .base = base, .handlers = *handlers};
+    entry->pause = must_have(evtimer_new(base, on_pause_over, entry));
+    entry->listener =
+        must_have(event_new(base, listener, EV_READ | EV_PERSIST, on_connection, entry));
+    /* Callers learn the pid of whoever called listen last. */
+    if (listen(listener, RUNS_BACKLOG) < 0 || event_add(entry->listener, NULL) < 0) {
+        error_fill_errno(err, "cannot watch a socket");
+        runs_hang_up(entry);
+        return -1;
     }
     *ret = entry;
     return 0;
 }
 
-void runs_unregister(RunEntry *entry)
+void runs_hang_up(RunEntry *entry)
 {
     if (!entry)
         return;
-    if (entry->file_name)
-        (void)unlinkat(entry->folder_fd, entry->file_name, 0); /* Else a sweep will. */
     for (size_t i = 0; i < MAX_CALLERS; i++)
         hang_up(&entry->callers[i]);
     if (entry->listener)
@@ -138,7 +146,5 @@ void runs_unregister(RunEntry *entry)
     if (entry->pause)
         event_free(entry->pause);
     close_fd(&entry->listener_fd);
-    close_fd(&entry->folder_fd);
-    free(entry->file_name);
     free(entry);
 }

@@ -18,7 +18,6 @@
 #define DRAFT_PREFIX ".new-"
 
 enum {
-    BACKLOG = 64,
     MAX_ENTRIES = 65536,
     DRAFT_LIFETIME_SECONDS = 60,
 };
@@ -48,7 +47,7 @@ int run_socket_listen(int folder_fd, const char *name, char **ret_entry, int *re
     if (!make_address(folder_fd, draft, &address) ||
         bind(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return error_errno(err, "cannot make a socket in the store's folder '%s'", RUNS_FOLDER);
-    if (listen(fd, BACKLOG) < 0 || renameat(folder_fd, draft, folder_fd, entry) < 0) {
+    if (listen(fd, RUNS_BACKLOG) < 0 || renameat(folder_fd, draft, folder_fd, entry) < 0) {
         error_errno(err, "cannot listen in the store's folder '%s'", RUNS_FOLDER);
         (void)unlinkat(folder_fd, draft, 0);
         return -1;

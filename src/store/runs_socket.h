@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
+#define RUNS_BACKLOG 64
 #define RUNS_FOLDER "runs"
 #define RUNS_REQUEST_STATUS "status"
 #define RUNS_REQUEST_STOP "stop"

@@ -19,6 +19,68 @@ enum {
     LOCK_PAUSE_MS = 10,
 };
 
+/* The steward passes the text along, and never parses it. */
+static int fetch_text(void *context, void *data, int *fd, Error *err)
+{
+    const ToolPins *pins = context;
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+
+    (void)data;
+    close_fd(fd);
+    if (file_read(pins->server_fd, TOOL_PINS_FILE, FILE_MAX, &text, &size, err) < 0)
+        return -1;
+    return memory_file(text, size, fd, err);
+}
+
+static int store_text(void *context, void *data, int *fd, Error *err)
+{
+    const ToolPins *pins = context;
+    AUTO_CLOSE int source = take_fd(fd);
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+
+    (void)data;
+    if (fd_read_all(source, FILE_MAX, &text, &size, err) < 0)
+        return -1;
+    return file_replace(pins->server_fd, TOOL_PINS_FILE, text, size, err);
+}
+
+static int take_lock(void *context, void *data, int *fd, Error *err)
+{
+    const ToolPins *pins = context;
+    AUTO_CLOSE int lock = open_no_links(pins->server_fd, "tools.lock", O_RDWR | O_CREAT, 0600);
+
+    (void)data;
+    if (lock < 0) {
+        error_fill_errno(err, "cannot open the server's tools.lock");
+        if (err->code == EROFS || err->code == EACCES)
+            error_add_mend(err, "make the store writable");
+        return -1;
+    }
+    for (int tries = 1; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
+            return error_errno(err, "cannot lock the server's tool pins");
+        (void)poll(NULL, 0, LOCK_PAUSE_MS); /* flock cannot wait for a bounded time. */
+    }
+    close_fd(fd);
+    *fd = take_fd(&lock);
+    return 0;
+}
+
+static const Errand FETCH_TEXT = {fetch_text, 0};
+static const Errand STORE_TEXT = {store_text, 0};
+static const Errand TAKE_LOCK = {take_lock, 0};
+
+void tool_pins_enlist(ToolPins *pins, Steward *steward)
+{
+    pins->steward = steward;
+    steward_enlist(steward, &FETCH_TEXT, pins);
+    steward_enlist(steward, &STORE_TEXT, pins);
+    steward_enlist(steward, &TAKE_LOCK, pins);
+    steward_keep(steward, pins->server_fd);
+}
+
 static bool holds_only_strings(json_t *table)
 {
     const char *name;
@@ -53,9 +115,11 @@ static bool first_use_has_lapsed(time_t began)
 static int read_pins(ToolPins *pins, Error *err)
 {
     AUTO_FREE char *text = NULL;
+    AUTO_CLOSE int copy = -1;
     size_t size = 0;
 
-    if (file_read(pins->server_fd, TOOL_PINS_FILE, FILE_MAX, &text, &size, err) < 0)
+    if (steward_ask(pins->steward, &FETCH_TEXT, pins, NULL, &copy, err) < 0 ||
+        fd_read_all(copy, FILE_MAX, &text, &size, err) < 0)
         return -1;
 
     AUTO_JSON json_t *record = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
@@ -111,15 +175,10 @@ void tool_pins_close(ToolPins *pins)
 
 int tool_pins_lock(ToolPins *pins, int *ret_lock, Error *err)
 {
-    AUTO_CLOSE int lock = open_no_links(pins->server_fd, "tools.lock", O_RDWR | O_CREAT, 0600);
+    AUTO_CLOSE int lock = -1;
 
-    if (lock < 0)
-        return error_errno(err, "cannot open the server's tools.lock");
-    for (int tries = 1; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
-        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
-            return error_errno(err, "cannot lock the server's tool pins");
-        (void)poll(NULL, 0, LOCK_PAUSE_MS); /* flock cannot wait for a bounded time. */
-    }
+    if (steward_ask(pins->steward, &TAKE_LOCK, pins, NULL, &lock, err) < 0)
+        return -1;
     /* Two quick replacements can look alike, and a change must start from the last one. */
     pins->seen = (struct stat){0};
     if (tool_pins_refresh(pins, err) < 0)
@@ -141,11 +200,14 @@ int tool_pins_save(ToolPins *pins, Error *err)
     json_put(record, "pending", json_incref(pins->pending));
 
     AUTO_FREE char *text = json_line(record);
+    AUTO_CLOSE int copy = -1;
 
     pins->seen = (struct stat){0};
     if (strlen(text) > FILE_MAX)
         return error_set(err, EFBIG, "the server's tool definitions take more than 16M");
-    return file_replace(pins->server_fd, TOOL_PINS_FILE, text, strlen(text), err);
+    if (memory_file(text, strlen(text), &copy, err) < 0)
+        return -1;
+    return steward_ask(pins->steward, &STORE_TEXT, pins, NULL, &copy, err);
 }
 
 json_t *tool_definition_parse(const char *text, size_t size)

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/steward.h"
 
 #define TOOL_PINS_FILE "tools.json"
 
@@ -14,6 +15,7 @@
  * definitions would be many times larger. */
 typedef struct {
     int server_fd; /* Borrowed. */
+    Steward *steward;
     json_t *pinned, *pending;
     bool is_sealed; /* The first use is over, so a tool that is not pinned is new. */
     time_t began;   /* When the first use pinned its first tool; 0 before that. */
@@ -23,6 +25,9 @@ typedef struct {
 /* A server without the file has no pins. A file that cannot be read is an error. */
 int tool_pins_open(int server_fd, ToolPins *pins, Error *err);
 void tool_pins_close(ToolPins *pins);
+
+/* Leaves opening, locking and replacing the file to the steward. */
+void tool_pins_enlist(ToolPins *pins, Steward *steward);
 
 /* Reads the file again, if it has been replaced. */
 int tool_pins_refresh(ToolPins *pins, Error *err);

@@ -167,6 +167,19 @@ static void on_mounter(evutil_socket_t fd, short what, void *context)
     ending_kill(run);
 }
 
+/* Without it, the limits are not measured. */
+static void on_steward_gone(evutil_socket_t fd, short what, void *context)
+{
+    const Notice notice = {NOTICE_WARNING, "failed",
+                           "the server was ended: the process that measures it has died",
+                           "start it again", NULL};
+
+    (void)fd;
+    (void)what;
+    ending_set_failure(context, &notice, "steward-lost", RPC_STOPPED, EXIT_REFUSED);
+    ending_kill(context);
+}
+
 static void on_unguarded_due(evutil_socket_t fd, short what, void *context)
 {
     Run *run = context;
@@ -217,8 +230,7 @@ static void register_run(Run *run)
     Error err;
 
     if (!sandbox_ends_within(&run->sandbox, REGISTER_AFTER_MS) &&
-        runs_register(run->store.root_fd, run->policy->name, run->loop, &handlers, &run->entry,
-                      &err) < 0)
+        errands_register(run, &handlers, &err) < 0)
         reporter_error(run->reporter, "warning", &err);
 }
 
@@ -268,6 +280,7 @@ int lifecycle_watch(Run *run, Error *err)
         [EVENT_CLIENT] = {run->client_fd, EV_READ, on_client_gone},
         [EVENT_KEEPER] = {run->keeper.fd, EV_READ | EV_PERSIST, on_keeper},
         [EVENT_MOUNTER] = {run->mounter.fd, EV_READ | EV_PERSIST, on_mounter},
+        [EVENT_STEWARD] = {steward_fd(run->steward), EV_READ, on_steward_gone},
         [EVENT_UNGUARDED] = {-1, 0, on_unguarded_due},
         [EVENT_FLUSH] = {-1, 0, on_flush_due},
         [EVENT_THROTTLE] = {-1, 0, on_throttle},

@@ -231,6 +231,31 @@ void login_conclude(Run *run)
             break;
 }
 
+void login_enlist(const Login *login, Steward *steward)
+{
+    if (!login)
+        return;
+    steward_keep(steward, login->folder.parent_fd);
+    steward_keep(steward, login->folder.requests_fd);
+}
+
+void login_remove_folder(Login *login)
+{
+    if (login)
+        browser_folder_remove(&login->folder);
+}
+
+void login_disown_folder(Login *login)
+{
+    if (login)
+        login->folder.id[0] = '\0';
+}
+
+pid_t login_helper(const Login *login)
+{
+    return login ? login->opener.pid : 0;
+}
+
 void login_free(Login *login)
 {
     if (!login)

@@ -2,6 +2,7 @@ supervisor = declare_dependency(
   link_with: static_library(
     'supervisor',
     'ending.c',
+    'errands.c',
     'journal.c',
     'lifecycle.c',
     'login.c',

@@ -67,7 +67,7 @@ static void show(const Reporter *reporter, const char *message, const char *mend
 static void record(Reporter *reporter, json_t *entry)
 {
     const char *event = json_string_value(json_object_get(entry, "event"));
-    Error err;
+    Error err = {0};
 
     if (!reporter->log) {
         if (json_array_size(reporter->backlog) < BACKLOG_MAX)
@@ -76,7 +76,7 @@ static void record(Reporter *reporter, json_t *entry)
         reporter->log_failed = false;
     } else if (!reporter->log_failed) {
         reporter->log_failed = true;
-        show(reporter, err.message, NULL);
+        show(reporter, err.message, *err.mend ? err.mend : NULL);
     }
 }
 
@@ -200,6 +200,11 @@ void reporter_attach_log(Reporter *reporter, Log *log)
     for (size_t i = 0; log && i < json_array_size(reporter->backlog); i++)
         record(reporter, json_array_get(reporter->backlog, i));
     (void)json_array_clear(reporter->backlog);
+}
+
+void reporter_enlist(Reporter *reporter, Steward *steward)
+{
+    log_enlist(reporter->log, steward);
 }
 
 void reporter_set_sink(Reporter *reporter, ReporterSink *sink, void *context)

@@ -25,6 +25,9 @@ const Notifier *reporter_notifier(Reporter *reporter);
 /* Takes over `log`, and writes to it what was reported before. */
 void reporter_attach_log(Reporter *reporter, Log *log);
 
+/* For a reporter that has its log. */
+void reporter_enlist(Reporter *reporter, Steward *steward);
+
 /* Sends the text to `sink`. NULL goes back to writing it to standard error, which may block. */
 void reporter_set_sink(Reporter *reporter, ReporterSink *sink, void *context);
 

@@ -23,6 +23,7 @@ typedef enum {
     EVENT_CLIENT,
     EVENT_KEEPER,
     EVENT_MOUNTER,
+    EVENT_STEWARD,
     EVENT_UNGUARDED,
     EVENT_FLUSH,
     EVENT_THROTTLE,
@@ -62,6 +63,8 @@ typedef struct {
     ToolRules *tool_rules; /* These two are NULL where no tool is guarded. */
     ToolGuard *tool_guard;
     Relay *relay;
+    Steward *steward;
+    RunListing listing; /* Only the steward's copy has it. */
     RunEntry *entry;
 
     struct event_base *loop;
@@ -111,6 +114,10 @@ void ending_on_last_bytes(evutil_socket_t fd, short what, void *context);
 int login_prepare(Run *run, Error *err); /* Once the store is prepared, before the sandbox. */
 int login_watch(Run *run, Error *err);   /* It forks. */
 void login_conclude(Run *run);           /* Takes the last requests of a server that has ended. */
+void login_enlist(const Login *login, Steward *steward);
+void login_remove_folder(Login *login);
+void login_disown_folder(Login *login); /* Leaves it to the steward. */
+pid_t login_helper(const Login *login);
 void login_free(Login *login);
 
 /* signals.c */
@@ -128,6 +135,12 @@ json_t *journal_status(void *context);
  * been, such a file is moved aside. */
 bool unguarded_check(Run *run);
 void unguarded_report(const Run *run, const char *path);
+void unguarded_enlist(Run *run);
+
+/* errands.c */
+int errands_begin(Run *run, Error *err); /* Starts the steward. */
+int errands_register(Run *run, const RunHandlers *handlers, Error *err);
+void errands_tidy_up(Run *run); /* For when the sandbox is gone. The steward then ends. */
 
 /* shed.c: gives up what the supervisor needed only for the start. */
-int shed_privileges(bool may_inspect, Error *err);
+int shed_privileges(const Run *run, Error *err);

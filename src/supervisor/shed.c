@@ -1,39 +1,107 @@
-/* The supervisor parses bytes from the server, so it keeps as little power as it can. */
+/* The supervisor parses bytes from the server, so it keeps the descriptors that it has and little
+ * else. It opens no file, starts nothing, and makes no socket but a broker's for TCP. The list of
+ * calls sees to that on every kernel, and Landlock is a second wall. */
+#include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
-#include "base/capabilities.h"
 #include "base/cleanup.h"
+#include "base/confine.h"
 #include "supervisor/run.h"
 
-/* For removing cgroups and mount points, and for measuring a server that is another user. */
-#define KEPT_CAPABILITIES \
-    (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE) | CAP_TO_MASK(CAP_KILL))
+/* TCGETS2, with which isatty asks since glibc 2.42. Its header cannot stand beside glibc's. */
+#define GET_TERMINAL_SETTINGS _IOC(_IOC_READ, 'T', 0x2A, 44)
 
-static int load_filter(bool may_inspect)
+/* For looking at a file, and for ending a child, where the server is another user. */
+#define KEPT_CAPABILITIES (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_KILL))
+
+static void allow_loop(AllowList *calls)
 {
-#ifdef __SANITIZE_ADDRESS__
-    (void)may_inspect;
-    return 0; /* The leak checker stops threads with ptrace, and reports run a symbolizer. */
-#else
-    const SeccompFilter filter = seccomp_supervisor_filter(may_inspect);
-    const struct sock_fprog program = {
-        .len = (unsigned short)(filter.size / sizeof(struct sock_filter)),
-        .filter = (struct sock_filter *)filter.bpf,
-    };
-
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) ? -1
-                                                                                              : 0;
+    ALLOW(calls, CALL(epoll_ctl), CALL(epoll_pwait), CALL(timerfd_settime), CALL(pidfd_open),
+          CALL(wait4), CALL(waitid), CALL(getppid), CALL(listen), CALL(accept4), CALL(shutdown));
+#ifdef SYS_epoll_pwait2
+    ALLOW(calls, CALL(epoll_pwait2));
+#endif
+#ifdef __x86_64__
+    ALLOW(calls, CALL(epoll_wait), CALL(getpgrp));
 #endif
 }
 
-int shed_privileges(bool may_inspect, Error *err)
+/* A terminal can be asked about itself, and not be typed into or changed. */
+static void allow_relay(AllowList *calls)
 {
-    if (capabilities_drop(KEPT_CAPABILITIES) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        load_filter(may_inspect) < 0)
-        return error_errno(err, "the supervisor cannot give up its privileges");
-    return 0;
+    ALLOW(calls, CALL(splice), CALL(tee), CALL(pipe2), CALL(getpgid), CALL(getsid),
+          CALL_IF(fcntl, ARG_IS(1, F_GETPIPE_SZ)), CALL_IF(fcntl, ARG_IS(1, F_SETPIPE_SZ)),
+          CALL_IF(ioctl, ARG_IS(1, FIONREAD)), CALL_IF(ioctl, ARG_IS(1, TIOCGPGRP)),
+          CALL_IF(ioctl, ARG_IS(1, TIOCGSID)), CALL_IF(ioctl, ARG_IS(1, TCGETS)),
+          CALL_IF(ioctl, ARG_IS(1, GET_TERMINAL_SETTINGS)));
+}
+
+static void allow_connections(AllowList *calls)
+{
+    ALLOW(calls, CALL(connect), CALL(getsockname), CALL(getsockopt),
+          CALL_IF(setsockopt, ARG_IS(1, SOL_SOCKET), ARG_IS(2, SO_KEEPALIVE)),
+          CALL_IF(setsockopt, ARG_IS(1, SOL_SOCKET), ARG_IS(2, SO_LINGER)),
+          CALL_IF(setsockopt, ARG_IS(1, IPPROTO_TCP), ARG_IS(2, TCP_NODELAY)),
+          CALL_IF(setsockopt, ARG_IS(1, IPPROTO_TCP), ARG_IS(2, TCP_KEEPIDLE)));
+}
+
+static void allow_callback(AllowList *calls)
+{
+    ALLOW(calls, CALL(bind), CALL_IF(setsockopt, ARG_IS(1, SOL_SOCKET), ARG_IS(2, SO_REUSEADDR)),
+          CALL_IF(setsockopt, ARG_IS(1, IPPROTO_IPV6), ARG_IS(2, IPV6_V6ONLY)));
+}
+
+/* Returns whether the supervisor uses TCP. */
+static bool allow_network(AllowList *calls, const Run *run)
+{
+    const NetworkPolicy *policy = &run->policy->network;
+    const NetworkHelpers helpers = network_helpers(run->network);
+
+    if (!helpers.finder && !helpers.socket_maker)
+        return false;
+    allow_connections(calls);
+    if (policy->mode == NETWORK_PARTIAL || policy->has_callback)
+        ALLOW(calls, CALL_SOCKET(AF_INET, SOCK_STREAM, 0), CALL_SOCKET(AF_INET6, SOCK_STREAM, 0));
+    if (policy->has_callback)
+        allow_callback(calls);
+    return true;
+}
+
+static void allow_ending_children(AllowList *calls, const Run *run)
+{
+    const NetworkHelpers network = network_helpers(run->network);
+    const pid_t children[] = {run->sandbox.monitor,      run->keeper.pid, run->mounter.pid,
+                              steward_pid(run->steward), network.finder,  login_helper(run->login),
+                              network.socket_maker};
+
+    for (size_t i = 0; i < ARRAY_LEN(children); i++)
+        if (children[i] > 0)
+            ALLOW(calls, CALL_IF(kill, ARG_IS(0, children[i]), ARG_IS(1, SIGKILL)),
+                  CALL_IF(kill, ARG_IS(0, -children[i]), ARG_IS(1, SIGKILL)));
+}
+
+int shed_privileges(const Run *run, Error *err)
+{
+    AllowList calls = {0};
+
+    /* Jansson would do this at its first object, and without /dev/urandom take the time of day. */
+    json_object_seed(0);
+    allow_basics(&calls);
+    allow_loop(&calls);
+    allow_relay(&calls);
+    allow_ending_children(&calls, run);
+    if (run->tool_rules) /* Pins go to the steward as a file, and a long message waits in one. */
+        ALLOW(&calls, CALL(memfd_create), CALL(pwrite64));
+
+    const Reach reach = {.uses_tcp = allow_network(&calls, run)};
+
+    if (confine_to_files(&reach, err) == 0 && confine_to_calls(&calls, KEPT_CAPABILITIES, err) == 0)
+        return 0;
+    free(calls.items);
+    return error_wrap(err, "the supervisor cannot confine itself");
 }

@@ -251,18 +251,17 @@ int run_start(Run *run, Error *err)
         login_prepare(run, err) < 0 || make_limiter(run, err) < 0 ||
         make_sandbox(run, &pipes, err) < 0)
         return -1;
-    /* These fork, so they come before anything that starts a thread. */
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
         mounter_start(run->plan, &run->sandbox, &run->mounter, err) < 0 ||
         attach_observer(run, err) < 0 || login_watch(run, err) < 0 || attach_network(run, err) < 0)
         return -1;
-    if (attach_limits(run, err) < 0 || lifecycle_watch(run, err) < 0)
+    if (attach_limits(run, err) < 0)
         return -1;
     attachments_close(&run->sandbox.view);
     /* We shed while init confines the server. Nothing of the server's is read before the loop. */
     sandbox_go(&run->sandbox);
-    if (shed_privileges(limiter_inspects_processes(run->limiter), err) < 0 ||
-        sandbox_await_start(&run->sandbox, &run->status, err) < 0)
+    if (errands_begin(run, err) < 0 || lifecycle_watch(run, err) < 0 ||
+        shed_privileges(run, err) < 0 || sandbox_await_start(&run->sandbox, &run->status, err) < 0)
         return -1;
     journal_start(run);
     lifecycle_begin(run);

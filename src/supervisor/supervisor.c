@@ -21,11 +21,13 @@ static void run_clear(Run *run)
     keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
     sandbox_await_removal(&run->sandbox);
-    login_free(run->login);
     network_free(run->network);
+    reporter_flush(run->reporter); /* The log may need the steward. */
+    errands_tidy_up(run);
+    login_free(run->login);
     limiter_free(run->limiter);
     store_close(&run->store);
-    runs_unregister(run->entry);
+    runs_hang_up(run->entry);
     relay_free(run->relay);
     tool_guard_free(run->tool_guard);
     tool_rules_free(run->tool_rules);
@@ -33,6 +35,7 @@ static void run_clear(Run *run)
         event_base_free(run->loop);
     reporter_free(run->reporter);
     plan_free(run->plan);
+    steward_free(run->steward);
     close_fd(&run->signal_fd);
     close_fd(&run->client_fd);
     strlist_clear(&run->appeared);

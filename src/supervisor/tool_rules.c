@@ -235,6 +235,12 @@ int tool_rules_new(const Policy *policy, int server_fd, const Notifier *notifier
     return 0;
 }
 
+void tool_rules_enlist(ToolRules *rules, Steward *steward)
+{
+    if (rules->policy->tools.pin)
+        tool_pins_enlist(&rules->pins, steward);
+}
+
 void tool_rules_free(ToolRules *rules)
 {
     if (!rules)

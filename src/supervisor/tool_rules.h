@@ -1,6 +1,7 @@
 /* What the tool guard is told of each tool: by tools.allow and tools.deny, and by the pins. */
 #pragma once
 
+#include "base/steward.h"
 #include "mcp/tool_guard.h"
 #include "policy/policy.h"
 
@@ -11,6 +12,7 @@ int tool_rules_new(const Policy *policy, int server_fd, const Notifier *notifier
                    Error *err);
 
 /* Takes NULL. */
+void tool_rules_enlist(ToolRules *rules, Steward *steward);
 void tool_rules_free(ToolRules *rules);
 
 ToolJudge tool_rules_judge(ToolRules *rules);

@@ -17,27 +17,54 @@ static bool redirects_repository(const char *path)
     return text_equal(path_name(path), "commondir");
 }
 
+typedef struct {
+    size_t index; /* Among the plan's unguarded paths. */
+    char new_name[64];
+} Move;
+
 /* The server may have made the folder read-only, or taken a name that it could foresee. */
-static int rename_aside(const char *path, const char *aside)
+static int rename_aside(void *context, void *data, int *fd, Error *err)
 {
+    const StrList *paths = &((const Run *)context)->plan->unguarded;
+    Move *move = data;
+
+    (void)fd;
+    if (move->index >= paths->count || !redirects_repository(paths->items[move->index]))
+        return error_set(err, EINVAL, "that is no file to move");
+
+    const char *path = paths->items[move->index];
     AUTO_FREE char *parent = path_parent(path);
     AUTO_CLOSE int folder = open_no_links(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
 
     if (folder < 0 || (dir_unlock(folder) < 0 && errno != EPERM))
-        return -1;
-    return renameat(folder, path_name(path), folder, aside);
+        return error_errno(err, "cannot rename %s", path);
+    text_format(move->new_name, sizeof move->new_name, "%s.blocked-%" PRIx64, path_name(path),
+                clock_now_us());
+    if (renameat(folder, path_name(path), folder, move->new_name) < 0)
+        return error_errno(err, "cannot rename %s", path);
+    return 0;
 }
 
-static void move_aside(const Run *run, const char *path)
-{
-    AUTO_FREE char *aside = xasprintf("%s.blocked-%" PRIx64, path_name(path), clock_now_us());
+static const Errand RENAME_ASIDE = {rename_aside, sizeof(Move)};
 
-    if (rename_aside(path, aside) == 0)
-        notify_text(run->notifier, NOTICE_WARNING, "cleared", "renamed %s to %s", path, aside);
+void unguarded_enlist(Run *run)
+{
+    steward_enlist(run->steward, &RENAME_ASIDE, run);
+}
+
+static void move_aside(Run *run, size_t index)
+{
+    const char *path = run->plan->unguarded.items[index];
+    Move move = {.index = index};
+    Error err;
+
+    if (steward_ask(run->steward, &RENAME_ASIDE, run, &move, NULL, &err) == 0)
+        notify_text(run->notifier, NOTICE_WARNING, "cleared", "renamed %s to %s", path,
+                    move.new_name);
     else
         notify_text(run->notifier, NOTICE_WARNING, "warning",
                     "cannot rename %s: %s; remove it before you use git there", path,
-                    strerror(errno));
+                    strerror(err.code));
 }
 
 void unguarded_report(const Run *run, const char *path)
@@ -66,7 +93,7 @@ bool unguarded_check(Run *run)
         strlist_add_once(&run->appeared, path);
         undoes_guard |= redirects_repository(path);
         if (redirects_repository(path) && run->is_over)
-            move_aside(run, path);
+            move_aside(run, i);
     }
     return undoes_guard;
 }

@@ -154,11 +154,33 @@ int cgroups_enter(const Cgroups *cgroups, Error *err)
     return 0;
 }
 
-static void discard(CgroupFolder *folder)
+static void keep_folder(Steward *steward, const CgroupFolder *folder)
 {
-    if (folder)
-        cgroup_folder_remove(folder);
-    cgroup_folder_free(folder);
+    if (!folder)
+        return;
+    steward_keep(steward, folder->parent_fd);
+    steward_keep(steward, folder->fd);
+}
+
+void cgroups_enlist(const Cgroups *cgroups, Steward *steward)
+{
+    for (Controller each = 0; each < CONTROLLER_COUNT; each++) {
+        steward_keep(steward, cgroups_folder(cgroups, each));
+        keep_folder(steward, cgroups->v1[each]);
+    }
+    keep_folder(steward, cgroups->v2);
+    keep_folder(steward, cgroups->delegation.leaf);
+}
+
+void cgroups_remove(Cgroups *cgroups)
+{
+    for (Controller each = 0; each < CONTROLLER_COUNT; each++)
+        if (cgroups->v1[each])
+            cgroup_folder_remove(cgroups->v1[each]);
+    if (cgroups->v2)
+        cgroup_folder_remove(cgroups->v2);
+    if (!cgroups->in_scope)
+        delegation_end(&cgroups->delegation);
 }
 
 void cgroups_free(Cgroups *cgroups)
@@ -168,12 +190,9 @@ void cgroups_free(Cgroups *cgroups)
     for (Controller each = 0; each < CONTROLLER_COUNT; each++) {
         if (cgroups->by_controller[each] == &cgroups->borrowed[each])
             close_fd(&cgroups->borrowed[each].fd);
-        discard(cgroups->v1[each]);
+        cgroup_folder_free(cgroups->v1[each]);
     }
-    discard(cgroups->v2);
-    if (cgroups->in_scope)
-        delegation_abandon(&cgroups->delegation);
-    else
-        delegation_end(&cgroups->delegation);
+    cgroup_folder_free(cgroups->v2);
+    delegation_abandon(&cgroups->delegation);
     free(cgroups);
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/steward.h"
 #include "limits/cgroup/offer.h"
 
 typedef struct Cgroups Cgroups;
@@ -28,5 +29,10 @@ int cgroups_folder(const Cgroups *cgroups, Controller controller);
 pid_t cgroups_fork(Cgroups *cgroups);
 int cgroups_enter(const Cgroups *cgroups, Error *err);
 
-/* Removes them. Takes NULL. */
+/* Has the steward keep their descriptors. */
+void cgroups_enlist(const Cgroups *cgroups, Steward *steward);
+
+void cgroups_remove(Cgroups *cgroups);
+
+/* Takes NULL. */
 void cgroups_free(Cgroups *cgroups);

@@ -90,6 +90,23 @@ int delegation_begin(const char *folder, const bool wanted[CONTROLLER_COUNT], De
     return 0;
 }
 
+/* The leaf holds the supervisor and its helpers, and any of them may be the caller. */
+static bool empty_leaf(const CgroupFolder *leaf)
+{
+    AUTO_STRLIST StrList pids = {0};
+    KernelFile members;
+    Error failure;
+
+    if (!kernel_file_read(leaf->fd, "cgroup.procs", &members))
+        return false;
+    strlist_split(&pids, members.text, "\n");
+    for (size_t i = 0; i < pids.count; i++)
+        if (file_write_existing(leaf->parent_fd, "cgroup.procs", pids.items[i], &failure) < 0 &&
+            failure.code != ESRCH)
+            return false;
+    return true;
+}
+
 void delegation_end(Delegation *delegation)
 {
     Error ignored;
@@ -100,7 +117,7 @@ void delegation_end(Delegation *delegation)
     for (Controller each = 0; each < CONTROLLER_COUNT; each++)
         if (delegation->enabled[each])
             (void)pass_on(delegation->leaf->parent_fd, '-', each, &ignored);
-    if (file_write_existing(delegation->leaf->parent_fd, "cgroup.procs", "0", &ignored) == 0)
+    if (empty_leaf(delegation->leaf))
         cgroup_folder_remove(delegation->leaf);
     delegation_abandon(delegation);
 }

@@ -108,63 +108,58 @@ void strike_alarm_free(StrikeAlarm *alarm)
     free(alarm);
 }
 
-bool cgroup_memory(const Cgroups *cgroups, const Survey *survey, uint64_t *ret_current,
-                   uint64_t *ret_peak)
+static void count_memory(int folder, bool v1, CgroupCounts *counts)
 {
-    int folder = folder_of(cgroups, survey, LIMIT_MEMORY);
-    bool v1 = survey->limits[LIMIT_MEMORY].means == MEANS_CGROUP_V1;
-
-    if (folder < 0)
-        return false;
-    *ret_current = kernel_number(folder, v1 ? "memory.usage_in_bytes" : "memory.current", 0);
-    *ret_peak = kernel_number(folder, v1 ? "memory.max_usage_in_bytes" : "memory.peak", 0);
-    return true;
-}
-
-static bool find_memory(const Cgroups *cgroups, const Survey *survey, uint64_t limit, Verdict *ret)
-{
-    int folder = folder_of(cgroups, survey, LIMIT_MEMORY);
-    Means means = survey->limits[LIMIT_MEMORY].means;
-    bool v1 = means == MEANS_CGROUP_V1;
-    uint64_t current = 0;
-    uint64_t peak = 0;
     KernelFile events;
 
-    if (folder < 0 ||
-        !kernel_file_read(folder, v1 ? "memory.oom_control" : "memory.events", &events) ||
-        !kernel_file_field(&events, "oom_kill "))
-        return false;
-    cgroup_memory(cgroups, survey, &current, &peak);
+    /* The events first, so that the peak is no older than a kill. */
+    if (kernel_file_read(folder, v1 ? "memory.oom_control" : "memory.events", &events)) {
+        counts->oom_kills = kernel_file_field(&events, "oom_kill ");
+        counts->own_ooms = kernel_file_field(&events, "oom ");
+    }
+    counts->counts_memory = true;
+    counts->memory = kernel_number(folder, v1 ? "memory.usage_in_bytes" : "memory.current", 0);
+    counts->memory_peak =
+        kernel_number(folder, v1 ? "memory.max_usage_in_bytes" : "memory.peak", 0);
+}
 
+static bool has_refused_task(int folder)
+{
+    KernelFile events;
+
+    /* The refusals of an outer cgroup may be counted here too. */
+    return kernel_file_read(folder, "pids.events", &events) && kernel_file_field(&events, "max ") &&
+           kernel_number(folder, "pids.peak", UNLIMITED) >= kernel_number(folder, "pids.max", 0);
+}
+
+void cgroup_counts_read(const Cgroups *cgroups, const Survey *survey, CgroupCounts *ret)
+{
+    int memory = folder_of(cgroups, survey, LIMIT_MEMORY);
+    int pids = folder_of(cgroups, survey, LIMIT_PIDS);
+
+    *ret = (CgroupCounts){.has_refused_task = pids >= 0 && has_refused_task(pids)};
+    if (memory >= 0)
+        count_memory(memory, survey->limits[LIMIT_MEMORY].means == MEANS_CGROUP_V1, ret);
+}
+
+static void blame_memory(const CgroupCounts *counts, Means means, uint64_t limit, Verdict *ret)
+{
     /* The kernel rounds a limit down to whole pages. */
     uint64_t near_limit = amount_less(limit - limit / 8, (uint64_t)sysconf(_SC_PAGESIZE));
 
     /* A kill is counted whoever ran short. Only v2 also counts our own running short. */
-    if (v1 ? peak >= near_limit : kernel_file_field(&events, "oom ") > 0)
+    if (means == MEANS_CGROUP_V1 ? counts->memory_peak >= near_limit : counts->own_ooms > 0)
         verdict_make(ret, LIMIT_MEMORY, limit, limit, means);
     else
-        verdict_make_host_oom(ret, limit, peak ? peak : current, means);
-    return true;
+        verdict_make_host_oom(ret, limit, counts->memory_peak ?: counts->memory, means);
 }
 
-static bool find_pids(const Cgroups *cgroups, const Survey *survey, uint64_t limit, Verdict *ret)
-{
-    int folder = folder_of(cgroups, survey, LIMIT_PIDS);
-    KernelFile events;
-
-    if (folder < 0 || !kernel_file_read(folder, "pids.events", &events) ||
-        !kernel_file_field(&events, "max "))
-        return false;
-    /* The refusals of an outer cgroup may be counted here too. */
-    if (kernel_number(folder, "pids.peak", UNLIMITED) < kernel_number(folder, "pids.max", 0))
-        return false;
-    verdict_make(ret, LIMIT_PIDS, limit, limit, survey->limits[LIMIT_PIDS].means);
-    return true;
-}
-
-bool strike_find(const Cgroups *cgroups, const Survey *survey, const LimitsPolicy *policy,
+bool strike_find(const CgroupCounts *counts, const Survey *survey, const LimitsPolicy *policy,
                  Verdict *ret)
 {
-    return find_pids(cgroups, survey, policy->pids, ret) ||
-           find_memory(cgroups, survey, policy->memory, ret);
+    if (counts->has_refused_task)
+        verdict_make(ret, LIMIT_PIDS, policy->pids, policy->pids, survey->limits[LIMIT_PIDS].means);
+    else if (counts->oom_kills)
+        blame_memory(counts, survey->limits[LIMIT_MEMORY].means, policy->memory, ret);
+    return counts->has_refused_task || counts->oom_kills;
 }

@@ -16,11 +16,16 @@ int strike_alarm_fd(const StrikeAlarm *alarm);
 void strike_alarm_reset(const StrikeAlarm *alarm);
 void strike_alarm_free(StrikeAlarm *alarm);
 
-/* Fills `ret` if the kernel has killed a process for memory, or refused one for pids. */
-bool strike_find(const Cgroups *cgroups, const Survey *survey, const LimitsPolicy *policy,
-                 Verdict *ret);
+/* What the kernel has counted. All is zero where no cgroup holds the limit. */
+typedef struct {
+    bool counts_memory;
+    uint64_t memory, memory_peak; /* With the page cache. The peak is 0 where none is kept. */
+    uint64_t oom_kills, own_ooms;
+    bool has_refused_task;
+} CgroupCounts;
 
-/* Memory as the kernel counts it against the limit, with the page cache. Returns false if no
- * cgroup counts it. The peak is 0 where the kernel keeps none. */
-bool cgroup_memory(const Cgroups *cgroups, const Survey *survey, uint64_t *ret_current,
-                   uint64_t *ret_peak);
+void cgroup_counts_read(const Cgroups *cgroups, const Survey *survey, CgroupCounts *ret);
+
+/* Fills `ret` if the kernel has killed a process for memory, or refused one for pids. */
+bool strike_find(const CgroupCounts *counts, const Survey *survey, const LimitsPolicy *policy,
+                 Verdict *ret);

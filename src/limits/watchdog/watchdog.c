@@ -9,8 +9,7 @@
 #include "base/clock.h"
 #include "limits/slowdown.h"
 #include "limits/watchdog/backstop.h"
-#include "limits/watchdog/hidden_io.h"
-#include "limits/watchdog/memory_gauge.h"
+#include "limits/watchdog/lookout.h"
 #include "limits/watchdog/pace.h"
 #include "limits/watchdog/throttle.h"
 
@@ -24,12 +23,10 @@ static const Limit rates[RATE_COUNT] = {LIMIT_CPUS, LIMIT_IO_READ, LIMIT_IO_WRIT
 
 struct Watchdog {
     WatchdogSetup setup;
-    SandboxView view;
-    ProcessTree tree;
-    Census census;
-    uint64_t census_us;
-    HiddenIo hidden_io;
-    MemoryGauge memory;
+    Lookout *lookout;
+    uint64_t census_us; /* These three are from the last look that found the sandbox. */
+    uint64_t threads;
+    MemoryUse memory;
     Throttle throttle;
     bool is_throttling, pauses_have_ended;
     int blindness;     /* Why the last census failed, as an errno value. */
@@ -45,21 +42,14 @@ static bool guards(const Watchdog *dog, Limit limit)
     return dog->setup.survey->limits[limit].means == MEANS_WATCHDOG;
 }
 
-bool watchdog_guards_memory(const Watchdog *dog)
+static bool guards_memory(const Watchdog *dog)
 {
     return guards(dog, LIMIT_MEMORY) || guards(dog, LIMIT_SWAP);
 }
 
-static int keep_fd(int fd, int *ret_fd)
+static int check_sight(const Watchdog *dog, const SandboxView *view, Error *err)
 {
-    *ret_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return fd >= 0 && *ret_fd < 0 ? -1 : 0;
-}
-
-static int check_sight(Watchdog *dog, Error *err)
-{
-    if (faccessat(dog->view.proc_fd, proc_path(census_init(&dog->view), "stat").text, R_OK,
-                  AT_EACCESS) < 0)
+    if (faccessat(view->proc_fd, proc_path(census_init(view), "stat").text, R_OK, AT_EACCESS) < 0)
         return error_errno(err, "the watchdog cannot read the sandbox's /proc");
     if (!(guards(dog, LIMIT_IO_READ) || guards(dog, LIMIT_IO_WRITE)) ||
         access("/proc/self/io", F_OK) == 0)
@@ -71,21 +61,12 @@ static int check_sight(Watchdog *dog, Error *err)
 int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog **ret, Error *err)
 {
     Watchdog *dog = xcalloc(1, sizeof *dog);
-    int result = keep_fd(view->proc_fd, &dog->view.proc_fd);
 
-    result |= keep_fd(view->tmp_fd, &dog->view.tmp_fd);
-    result |= keep_fd(view->shm_fd, &dog->view.shm_fd);
-    result |= keep_fd(view->sysv_shm_fd, &dog->view.sysv_shm_fd);
-    result |= keep_fd(view->init_io_fd, &dog->view.init_io_fd);
-    dog->view.init_pid = view->init_pid;
-    dog->view.shares_proc = view->shares_proc;
     dog->setup = *setup;
     dog->census_us = dog->billed_us = clock_now_us();
     dog->pace.seed = (unsigned)dog->census_us;
     dog->needs.deadline_us = UNLIMITED;
-    if (result < 0)
-        error_fill_errno(err, "cannot keep the sandbox's descriptors");
-    if (result < 0 || check_sight(dog, err) < 0) {
+    if (lookout_new(view, &dog->lookout, err) < 0 || check_sight(dog, view, err) < 0) {
         watchdog_free(dog);
         return -1;
     }
@@ -96,25 +77,22 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
     return 0;
 }
 
-static void measure_memory(Watchdog *dog, const Spending *spent, uint64_t elapsed_us)
+void watchdog_enlist(Watchdog *dog, Steward *steward)
 {
-    uint64_t limit = watchdog_guards_memory(dog) ? dog->setup.policy->memory : UNLIMITED;
-    uint64_t before = dog->memory.use.resident;
-    uint64_t swapped = 0;
+    lookout_enlist(dog->lookout, steward);
+}
 
-    if (means_is_cgroup(dog->setup.survey->limits[LIMIT_MEMORY].means) &&
-        !watchdog_guards_memory(dog)) {
-        for (size_t i = 0; i < dog->census.count; i++)
-            swapped += dog->census.items[i].swapped;
-        usage_set(dog->setup.usage, LIMIT_SWAP, swapped);
+static void note_memory(Watchdog *dog, const LookOrder *order, MemoryUse use, uint64_t elapsed_us)
+{
+    uint64_t limit = order->memory_limit;
+    uint64_t before = dog->memory.resident;
+    uint64_t resident = use.resident;
+
+    usage_set(dog->setup.usage, LIMIT_SWAP, use.swapped);
+    if (!order->gauges_memory)
         return;
-    }
-    memory_gauge_update(&dog->memory, &dog->view, &dog->census, spent, limit, dog->census_us);
-
-    uint64_t resident = dog->memory.use.resident;
-
+    dog->memory = use;
     usage_set(dog->setup.usage, LIMIT_MEMORY, resident);
-    usage_set(dog->setup.usage, LIMIT_SWAP, dog->memory.use.swapped);
     if (limit != UNLIMITED && resident > before) {
         double looks_left = (double)amount_less(limit, resident) / (double)(resident - before);
 
@@ -134,35 +112,29 @@ static void add_spending(Spending *sum, const Spending *more)
 
 void watchdog_measure(Watchdog *dog)
 {
-    uint64_t now_us = clock_now_us();
-    uint64_t elapsed_us = now_us - dog->census_us;
-    Census census;
+    const LookOrder order = {
+        .was_paused = dog->throttle.is_paused,
+        .gauges_memory =
+            guards_memory(dog) || !means_is_cgroup(dog->setup.survey->limits[LIMIT_MEMORY].means),
+        .memory_limit = guards_memory(dog) ? dog->setup.policy->memory : UNLIMITED,
+    };
+    Findings found = {0};
 
     dog->needs.deadline_us = UNLIMITED;
-    if (!census_take(&dog->view, &dog->tree, &dog->census, &census)) {
-        dog->blindness = errno;
-        return;
-    }
-    dog->blindness = 0;
-    if (!census_find(&census, census_init(&dog->view))) {
-        census_clear(&census); /* The sandbox has ended. Its last figures stand. */
-        return;
-    }
+    dog->blindness = lookout_look(dog->lookout, &order, &found);
+    if (dog->blindness || found.has_ended)
+        return; /* Its last figures stand. */
 
-    Spending spent =
-        spending_between(&dog->census, &census, dog->throttle.is_paused ? 0 : elapsed_us);
+    uint64_t elapsed_us = found.at_us - dog->census_us;
 
-    dog->needs.is_busy = spent.cpu_us || spent.read || spent.written || spent.arrivals ||
-                         census_threads(&census) > census_threads(&dog->census);
-    census_clear(&dog->census);
-    dog->census = census;
-    dog->census_us = now_us;
-    hidden_io_add(&dog->hidden_io, now_us, &spent);
-    add_spending(&dog->unbilled, &spent);
-    usage_add_spending(dog->setup.usage, &spent, elapsed_us);
-    usage_set(dog->setup.usage, LIMIT_PIDS, census_threads(&census));
-    measure_memory(dog, &spent, elapsed_us);
-    dog->needs.cost_us = clock_now_us() - now_us;
+    dog->needs.is_busy = found.is_busy;
+    dog->census_us = found.at_us;
+    dog->threads = found.threads;
+    add_spending(&dog->unbilled, &found.spent);
+    usage_add_spending(dog->setup.usage, &found.spent, elapsed_us);
+    usage_set(dog->setup.usage, LIMIT_PIDS, found.threads);
+    note_memory(dog, &order, found.memory, elapsed_us);
+    dog->needs.cost_us = found.cost_us;
 }
 
 static bool convict(const Watchdog *dog, Limit limit, uint64_t reached, Verdict *ret)
@@ -174,14 +146,14 @@ static bool convict(const Watchdog *dog, Limit limit, uint64_t reached, Verdict 
 static bool find_excess(const Watchdog *dog, Verdict *ret)
 {
     const LimitsPolicy *policy = dog->setup.policy;
-    MemoryUse use = dog->memory.use;
-    uint64_t threads = census_threads(&dog->census);
+    MemoryUse use = dog->memory;
+    uint64_t threads = dog->threads;
 
     if (guards(dog, LIMIT_PIDS) && threads > policy->pids)
         return convict(dog, LIMIT_PIDS, threads, ret);
     if (guards(dog, LIMIT_MEMORY) && use.resident > policy->memory)
         return convict(dog, LIMIT_MEMORY, use.resident, ret);
-    if (!watchdog_guards_memory(dog) ||
+    if (!guards_memory(dog) ||
         use.resident + use.swapped <= amount_add(policy->memory, policy->swap))
         return false;
     if (policy->swap > 0)
@@ -203,8 +175,7 @@ static bool hold_rates(Watchdog *dog, Verdict *ret)
         slowdown_add(&dog->slowdown, dog->setup.notifier, throttle->cause,
                      limit_value(dog->setup.policy, throttle->cause), MEANS_WATCHDOG, elapsed_us);
 
-    ThrottleOrder order =
-        throttle_account(throttle, &dog->unbilled, elapsed_us, census_threads(&dog->census));
+    ThrottleOrder order = throttle_account(throttle, &dog->unbilled, elapsed_us, dog->threads);
 
     dog->unbilled = (Spending){0};
     dog->billed_us = dog->census_us;
@@ -241,7 +212,7 @@ bool watchdog_patrol(Watchdog *dog, Verdict *ret)
 
 static bool is_on_guard(const Watchdog *dog)
 {
-    return watchdog_guards_memory(dog) || guards(dog, LIMIT_PIDS) || dog->is_throttling;
+    return guards_memory(dog) || guards(dog, LIMIT_PIDS) || dog->is_throttling;
 }
 
 bool watchdog_rouse(Watchdog *dog)
@@ -292,13 +263,6 @@ void watchdog_free(Watchdog *dog)
 {
     if (!dog)
         return;
-    close_fd(&dog->view.proc_fd);
-    close_fd(&dog->view.tmp_fd);
-    close_fd(&dog->view.shm_fd);
-    close_fd(&dog->view.sysv_shm_fd);
-    close_fd(&dog->view.init_io_fd);
-    census_clear(&dog->census);
-    process_tree_clear(&dog->tree);
-    memory_gauge_clear(&dog->memory);
+    lookout_free(dog->lookout);
     free(dog);
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/notice.h"
+#include "base/steward.h"
 #include "limits/sandbox_view.h"
 #include "limits/survey.h"
 #include "limits/usage.h"
@@ -23,7 +24,7 @@ typedef struct {
 
 int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog **ret, Error *err);
 
-bool watchdog_guards_memory(const Watchdog *watchdog);
+void watchdog_enlist(Watchdog *watchdog, Steward *steward);
 
 /* Brings the usage up to date, and does nothing else. */
 void watchdog_measure(Watchdog *watchdog);

@@ -1,4 +1,4 @@
-/* What the built-in filters allow and refuse. */
+/* What the built-in filter allows and refuses. */
 #pragma once
 
 #include "base/strlist.h"
@@ -8,8 +8,6 @@
 /* The server's list of calls, and the checks on their arguments. */
 void builtin_add_calls(Ruleset *ruleset);
 void builtin_add_guards(Ruleset *ruleset);
-
-void builtin_add_supervisor(Ruleset *ruleset, bool may_inspect);
 
 /* The server's rules as `policy` adjusts them. Loads libseccomp. */
 int ruleset_of_policy(const SeccompPolicy *policy, const char *profile_text, Ruleset *ruleset,

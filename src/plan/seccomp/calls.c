@@ -106,15 +106,3 @@ void builtin_add_calls(Ruleset *ruleset)
     for (const CallGroup *group = REFUSED_CALLS; group->names; group++)
         add_named(ruleset, group->names, SCMP_ACT_ERRNO(EPERM));
 }
-
-void builtin_add_supervisor(Ruleset *ruleset, bool may_inspect)
-{
-    ruleset->otherwise = SCMP_ACT_ALLOW;
-    ruleset->foreign = SCMP_ACT_ERRNO(EPERM);
-    add_named(ruleset,
-              "execve execveat " NAMESPACE_CALLS " " MOUNT_CALLS " " MEDDLING_CALLS " " URING_CALLS
-              " " KEYRING_CALLS " " MODULE_CALLS " " EXPLOIT_CALLS,
-              SCMP_ACT_ERRNO(EPERM));
-    if (!may_inspect)
-        add_named(ruleset, INSPECTING_CALLS, SCMP_ACT_ERRNO(EPERM));
-}

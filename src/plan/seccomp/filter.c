@@ -149,10 +149,3 @@ void seccomp_filter_clear(SeccompFilter *filter)
     strlist_clear(&filter->widened);
     *filter = (SeccompFilter){0};
 }
-
-SeccompFilter seccomp_supervisor_filter(bool may_inspect)
-{
-    if (may_inspect)
-        return (SeccompFilter){.bpf = INSPECTOR_FILTER, .size = sizeof INSPECTOR_FILTER};
-    return (SeccompFilter){.bpf = SUPERVISOR_FILTER, .size = sizeof SUPERVISOR_FILTER};
-}

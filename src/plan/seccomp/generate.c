@@ -1,4 +1,4 @@
-/* Runs during the build, and prints the built-in filters as C. */
+/* Runs during the build, and prints the built-in filter as C. */
 #include <linux/filter.h>
 #include <stdio.h>
 
@@ -22,25 +22,19 @@ static int print_filter(const char *name, const Ruleset *ruleset, Error *err)
     return 0;
 }
 
-static int print_filters(Error *err)
+static int print_header(Error *err)
 {
     AUTO_RULESET Ruleset server = {0};
-    AUTO_RULESET Ruleset supervisor = {0};
-    AUTO_RULESET Ruleset inspector = {0};
 
     if (seccomp_library_load(err) < 0)
         return -1;
     builtin_add_guards(&server);
     builtin_add_calls(&server);
-    builtin_add_supervisor(&supervisor, false);
-    builtin_add_supervisor(&inspector, true);
     printf("#pragma once\n#include <linux/filter.h>\n");
-    if (print_filter("SERVER_FILTER", &server, err) < 0 ||
-        print_filter("SUPERVISOR_FILTER", &supervisor, err) < 0 ||
-        print_filter("INSPECTOR_FILTER", &inspector, err) < 0)
+    if (print_filter("SERVER_FILTER", &server, err) < 0)
         return -1;
     if (fflush(stdout) != 0 || ferror(stdout))
-        return error_errno(err, "cannot write the filters");
+        return error_errno(err, "cannot write the filter");
     return 0;
 }
 
@@ -48,7 +42,7 @@ int main(void)
 {
     Error err = {0};
 
-    if (print_filters(&err) == 0)
+    if (print_header(&err) == 0)
         return EXIT_SUCCESS;
     error_print(&err);
     return EXIT_FAILURE;

@@ -153,25 +153,14 @@ static void dangerous_calls_are_refused_in_both_filters(void **state)
         SYS_delete_module,     SYS_kexec_load,
     };
     AUTO_FILTER SeccompFilter server = make("", "", NULL);
-    SeccompFilter supervisor = seccomp_supervisor_filter(false);
-    SeccompFilter inspector = seccomp_supervisor_filter(true);
 
     (void)state;
     for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
         assert_int_equal(VERDICT(NULL, calls[i]), REACHED);
         assert_int_equal(VERDICT(&server, calls[i]), EPERM);
-        assert_int_equal(VERDICT(&supervisor, calls[i]), EPERM);
-        assert_int_equal(VERDICT(&inspector, calls[i]), EPERM);
     }
     assert_int_equal(VERDICT(&server, SYS_pidfd_getfd), EPERM);
-    assert_int_equal(VERDICT(&supervisor, SYS_pidfd_getfd), EPERM);
-    assert_int_equal(VERDICT(&supervisor, SYS_kcmp), EPERM);
-    assert_int_equal(VERDICT(&inspector, SYS_pidfd_getfd), REACHED);
     assert_int_equal(VERDICT(&server, SYS_execve), REACHED);
-    assert_int_equal(VERDICT(&supervisor, SYS_execve), EPERM);
-    assert_int_equal(VERDICT(&supervisor, SYS_execveat), EPERM);
-    assert_int_equal(VERDICT(&supervisor, SYS_splice), REACHED);
-    assert_int_equal(VERDICT(&supervisor, SYS_clone3), REACHED);
 }
 
 static void the_default_needs_no_compiling(void **state)
@@ -335,14 +324,13 @@ static void foreign_abis_are_refused(void **state)
     SeccompFilter filters[] = {
         make("", "", NULL),
         make("", "", "{'defaultAction':'SCMP_ACT_ALLOW','architectures':['SCMP_ARCH_X86']}"),
-        seccomp_supervisor_filter(false),
     };
 
     assert_int_equal(VERDICT(NULL, x32_getpid), REACHED);
     for (size_t i = 0; i < ARRAY_LEN(filters); i++) {
-        assert_int_equal(VERDICT(&filters[i], x32_getpid), i < 2 ? KILLED : EPERM);
+        assert_int_equal(VERDICT(&filters[i], x32_getpid), KILLED);
         if (has_i386)
-            assert_int_equal(VERDICT(&filters[i], i386_getpid), i < 2 ? KILLED : EPERM);
+            assert_int_equal(VERDICT(&filters[i], i386_getpid), KILLED);
         seccomp_filter_clear(&filters[i]);
     }
 #else

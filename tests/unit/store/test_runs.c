@@ -45,14 +45,18 @@ static pid_t start_run(int store, const char *name)
     if (pid == 0) {
         struct event_base *base = event_base_new();
         RunEntry *entry = NULL;
+        RunListing listing = {0};
+        int listener = -1;
         Error err;
 
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-            runs_register(store, name, base, &(RunHandlers){give_status, leave_loop, base}, &entry,
-                          &err) < 0 ||
+            runs_enter(store, name, &listing, &listener, &err) < 0 ||
+            runs_answer(listener, base, &(RunHandlers){give_status, leave_loop, base}, &entry,
+                        &err) < 0 ||
             write(ready[1], "", 1) != 1 || event_base_dispatch(base) < 0)
             _exit(1);
-        runs_unregister(entry);
+        runs_leave(&listing);
+        runs_hang_up(entry);
         _exit(0);
     }
     close_fd(&ready[1]);
