@@ -177,12 +177,15 @@ static void note_entry(Search *search, const Folder *folder, const char *name, u
 
     if (list)
         strlist_add(list, path);
-    else if (text_ends_with(name, ".git"))
+    if (is_git_file && type == DT_REG)
+        follow_git_file(search, folder->path, path);
+    /* A protected folder can still be read, so it is searched for credentials like any other. */
+    if (type != DT_DIR || list == &search->found->credentials)
+        return;
+    if (text_ends_with(name, ".git"))
         note_repository(search, path);
     else if (folder->depth < SEARCH_DEPTH && !strlist_has(&search->apart, path))
         enqueue(search, path, folder->depth + 1, FOLDER_PLAIN);
-    if (is_git_file && type == DT_REG)
-        follow_git_file(search, folder->path, path);
 }
 
 static void search_folder(Search *search, Folder folder)

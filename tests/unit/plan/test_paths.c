@@ -176,12 +176,14 @@ static void the_search_goes_three_folders_down_and_follows_no_link(void **state)
     make_folder("grant/a/b/c/.ssh");
     make_folder("grant/a/b/c/.git/hooks");
     make_folder("grant/a/b/c/d/.ssh");
+    make_folder("grant/.vscode/.aws");
     make_folder("elsewhere/.aws");
     assert_int_equal(symlink("../elsewhere", "grant/link"), 0);
     assert_true(sensitive_search(grant, &(StrList){0}, &found));
     assert_true(lists(&found.credentials, grant, "a/b/c/.ssh"));
     assert_true(lists(&found.runnable, grant, "a/b/c/.git/hooks"));
     assert_true(lists(&found.absent, grant, "a/b/c/.git/config"));
+    assert_true(lists(&found.credentials, grant, ".vscode/.aws"));
     assert_false(lists(&found.credentials, grant, "a/b/c/d/.ssh"));
     assert_false(lists(&found.credentials, grant, "link/.aws"));
 }
