@@ -103,20 +103,29 @@ static bool read_decimal(const char **cursor, Wide *ret)
 {
     const char *at = *cursor + (**cursor == '+');
     Wide value = 0;
+    bool has_lost_digits = false;
 
     if (!isdigit((unsigned char)at[*at == '.']))
         return false;
-    for (; isdigit((unsigned char)*at); at++)
-        if (value <= MOST_BYTES)
+    for (; isdigit((unsigned char)*at); at++) {
+        has_lost_digits = value > MOST_BYTES;
+        if (!has_lost_digits)
             value = value * 10 + (unsigned)(*at - '0');
+    }
     value *= BILLION;
     if (*at == '.') {
         at++;
-        for (uint64_t place = BILLION / 10; isdigit((unsigned char)*at); at++, place /= 10)
+        for (uint64_t place = BILLION / 10; isdigit((unsigned char)*at); at++, place /= 10) {
+            has_lost_digits |= place == 0 && *at != '0';
             value += (Wide)place * (unsigned)(*at - '0');
+        }
     }
-    at = read_exponent(at, &value);
-    *cursor = at + strspn(at, SPACES);
+
+    const char *end = read_exponent(at, &value);
+
+    if (has_lost_digits && end != at) /* The exponent could make them count. */
+        return false;
+    *cursor = end + strspn(end, SPACES);
     *ret = value;
     return true;
 }
