@@ -46,11 +46,10 @@ static void check_filter(const char *bytes, size_t size, size_t piece, bool is_j
     filtering_end(&after);
 }
 
-static void check_scanner(Span input)
+static void check_line(Span input, size_t piece)
 {
     static Scanned whole;
     static Scanned split;
-    size_t piece = (size_t)input_take(&input) + 1;
     AUTO_JSON json_t *parsed = parse(input, NULL);
 
     if (input.length == 0)
@@ -61,6 +60,16 @@ static void check_scanner(Span input)
     require(!parsed || input.length > TOKEN_MAX / 3 || scan_agrees(&split, parsed));
     check_filter(input.text, input.length, piece,
                  parsed && !memchr(input.text, '\n', input.length));
+}
+
+static void check_scanner(Span input)
+{
+    size_t piece = (size_t)input_take(&input) + 1;
+    size_t size = input.length + SCAN_PADDING;
+    AUTO_FREE char *padded = memset(xcalloc(size, 1), ' ', size);
+
+    check_line(input, piece);
+    check_line((Span){memcpy(padded, input.text, input.length), size}, piece);
 }
 
 static void check_span(Span span, const json_t *theirs) // NOLINT(misc-no-recursion)
@@ -173,6 +182,16 @@ static void pass(ToolGuard *guard, bool is_from_client, Span stream, size_t piec
     evbuffer_free(out);
 }
 
+/* It has the client's id byte for byte, even one that is not UTF-8. */
+static void check_answer(const char *answer)
+{
+    json_error_t error;
+    AUTO_JSON json_t *parsed = parse(span_of(answer), &error);
+
+    require(json_object_get(parsed, "error") || is_refused_for_a_value(&error) ||
+            json_error_code(&error) == json_error_invalid_utf8);
+}
+
 static void check_guard(Span input)
 {
     size_t piece = (size_t)input_take(&input) + 1;
@@ -182,7 +201,7 @@ static void check_guard(Span input)
     pass(guard, true, input_cut(&input, '|'), piece);
     pass(guard, false, input, piece);
     for (char *answer; (answer = tool_guard_take_answer(guard)); free(answer))
-        check_passed(span_of(answer), false);
+        check_answer(answer);
     tool_guard_free(guard);
 }
 

@@ -57,6 +57,23 @@ static void check_stream(Span input)
     require(text_equal(at_once, in_pieces));
 }
 
+/* A request does not pass for another protocol by a first line that is longer than we hold. */
+static void check_long_line(Span input)
+{
+    static const uint8_t answer[TLS_RETRY_SIZE];
+    size_t start = INSPECT_HOLD_MAX - input_take(&input);
+    size_t size = start + input.length;
+    AUTO_FREE uint8_t *bytes = memset(xcalloc(size, 1), 'a', start);
+    AUTO_FREE char *line = input_text(input_cut(&(Span){input.text, input.length}, '\n'));
+
+    bytes[1] = ' ';
+    memcpy(bytes + start, input.text, input.length);
+
+    AUTO_FREE char *found = transcript(bytes, size, size, answer);
+
+    require(!strcasestr(line, "HTTP/") || !text_equal(found, "unreadable"));
+}
+
 /* A hello is whole with its last byte and no sooner, whatever follows. */
 static void check_hello(Span input)
 {
@@ -130,6 +147,11 @@ static void check_tunnel(Span input)
 }
 
 const FuzzPart fuzz_parts[] = {
-    {'d', check_dns},       {'s', check_stream}, {'t', check_hello},
-    {'r', check_rewriting}, {'p', check_tunnel}, {0},
+    {'d', check_dns},
+    {'s', check_stream},
+    {'l', check_long_line},
+    {'t', check_hello},
+    {'r', check_rewriting},
+    {'p', check_tunnel},
+    {0},
 };

@@ -4,6 +4,11 @@
 #include "base/json.h"
 #include "scan.h"
 
+enum {
+    SCAN_PADDING =
+        40 /* The fast path leaves the end of a piece alone, so spaces lead it further. */
+};
+
 static inline bool token_agrees(const Token *token, const json_t *value)
 {
     if (!json_is_string(value) && !json_is_number(value))

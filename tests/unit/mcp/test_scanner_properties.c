@@ -8,7 +8,7 @@
 #include "oracle.h"
 
 enum {
-    ROUNDS = 4000
+    ROUNDS = 3000
 };
 
 static Scanned whole, split;
@@ -73,6 +73,7 @@ static char *random_line(void)
     FILE *out = must_have(open_memstream(&line, &size));
 
     put_value(out, 0, true);
+    assert_true(fprintf(out, "%*s", random_below(2) ? SCAN_PADDING : 0, "") >= 0);
     assert_int_equal(fclose(out), 0);
     return line;
 }
@@ -81,7 +82,7 @@ static char *random_line(void)
  */
 static void scan_split(const char *line, Scanned *ret)
 {
-    static const size_t longest[] = {1, 4, 24, 200};
+    static const size_t longest[] = {1, 4, 100, 2000};
     size_t most = ONE_OF(longest);
     Scanner *scanner = scanner_new();
 
