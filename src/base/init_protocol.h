@@ -91,7 +91,7 @@ typedef struct {
     bool owns_devices;    /* The server is the host's root, so /dev's nodes must be read-only. */
     bool forbids_network; /* There is no namespace to do that. */
     bool is_observed;     /* For `learn`: see base/path_calls.h. */
-    uint64_t most_tasks;  /* Where init traces them, it stops a tree that has more. */
+    uint64_t most_tasks;  /* A bound for a fork bomb between two looks of the watchdog. */
     char scratch[PATH_MAX];
     char executable[PATH_MAX];
     char cwd[PATH_MAX];

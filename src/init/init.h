@@ -17,6 +17,10 @@ typedef struct {
 
 int job_receive(int control, Job *job, Error *err);
 
+/* These wait, and give false where the supervisor has gone. */
+bool receive_order(int control, InitOrder *order);
+bool receive_go(int control);
+
 /* Checks that this process is confined as the supervisor meant it to be. */
 int verify_process(const Job *job, Error *err);
 

@@ -57,3 +57,15 @@ int job_receive(int control, Job *job, Error *err)
         job->stdio[i] = take_fd(&attached.fds[INIT_FD_INPUT + i]);
     return 0;
 }
+
+bool receive_order(int control, InitOrder *order)
+{
+    return TEMP_FAILURE_RETRY(read(control, order, sizeof *order)) == sizeof *order;
+}
+
+bool receive_go(int control)
+{
+    InitOrder order;
+
+    return receive_order(control, &order) && order.kind == INIT_GO;
+}

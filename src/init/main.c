@@ -129,11 +129,6 @@ static int prepare(Init *init, InitReport *failure)
     return report_ready(init->control, settings, err);
 }
 
-static bool receive_order(int control, InitOrder *order)
-{
-    return TEMP_FAILURE_RETRY(read(control, order, sizeof *order)) == sizeof *order;
-}
-
 static void pass_signal(const InitOrder *order, Family *family)
 {
     /* These fail only where they are all dead. */
@@ -177,9 +172,20 @@ static int serve(Init *init)
 
 static int start_server(Init *init, InitReport *failure)
 {
+    const InitSettings *settings = &init->job.settings;
+    int result = SERVER_NOT_TOLD;
+
+    /* Loading the seccomp filter takes about as long as the supervisor does to answer READY. */
+    if (settings->kind == SANDBOX_MOUNTED && !settings->in_container && !settings->is_observed)
+        result = server_start_at_go(&init->job, init->mediator.ruleset, init->control,
+                                    &init->family.server, failure);
+    if (result != SERVER_NOT_TOLD)
+        return result;
+    if (!receive_go(init->control))
+        return error_set(&failure->error, ECANCELED, "the supervisor gave up the start");
     if (init->leash >= 0)
         return server_release(init->leash, failure);
-    if (init->job.settings.in_container && container_find_program(&init->job, failure) < 0)
+    if (settings->in_container && container_find_program(&init->job, failure) < 0)
         return -1;
     return server_start(&init->job, init->mediator.ruleset, &init->family.server, failure);
 }
@@ -187,15 +193,8 @@ static int start_server(Init *init, InitReport *failure)
 static int run(Init *init)
 {
     InitReport failure = {.kind = INIT_FAILED, .status = EXIT_REFUSED};
-    InitOrder order;
 
-    if (prepare(init, &failure) < 0) {
-        (void)report(init->control, &failure);
-        return EXIT_REFUSED;
-    }
-    if (!receive_order(init->control, &order) || order.kind != INIT_GO)
-        return EXIT_REFUSED;
-    if (start_server(init, &failure) < 0) {
+    if (prepare(init, &failure) < 0 || start_server(init, &failure) < 0) {
         (void)report(init->control, &failure);
         return EXIT_REFUSED;
     }

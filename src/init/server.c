@@ -9,6 +9,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -33,6 +35,19 @@ static int limit_resource(int resource, uint64_t value, Error *err)
     return 0;
 }
 
+/* A fork bomb outruns the watchdog. Since Linux 5.14 each user namespace has its own count of
+ * tasks; anywhere else this limit would count all of the user's. */
+static int limit_tasks(const InitSettings *settings, Error *err)
+{
+    struct utsname host;
+
+    if (settings->kind != SANDBOX_MOUNTED || settings->in_container ||
+        settings->most_tasks == UINT64_MAX || uname(&host) < 0 ||
+        strverscmp(host.release, "5.14") < 0)
+        return 0;
+    return limit_resource(RLIMIT_NPROC, settings->most_tasks + 1, err); /* Init is counted too. */
+}
+
 static int apply_limits(const InitSettings *settings, Error *err)
 {
     errno = 0;
@@ -43,7 +58,7 @@ static int apply_limits(const InitSettings *settings, Error *err)
         return error_errno(err, "cannot set the nice value");
     /* A core dump would hand the server's memory, keys and all, to a program on the host. */
     if (limit_resource(RLIMIT_CORE, 0, err) < 0 || limit_resource(RLIMIT_NICE, 0, err) < 0 ||
-        limit_resource(RLIMIT_RTPRIO, 0, err) < 0)
+        limit_resource(RLIMIT_RTPRIO, 0, err) < 0 || limit_tasks(settings, err) < 0)
         return -1;
     return limit_resource(RLIMIT_NOFILE, settings->open_files, err);
 }
@@ -93,8 +108,16 @@ typedef struct {
     char **through_shell;
     InitReport *failure;
     bool has_failed;
-    int leash; /* Where to report a failure, or -1. */
+    int leash;   /* Where to report a failure, or -1. */
+    int control; /* Where GO is still to be read, or -1. */
 } Birth;
+
+static bool may_go(Birth *birth)
+{
+    if (birth->control >= 0 && receive_go(birth->control))
+        birth->control = -1;
+    return birth->control < 0;
+}
 
 /* Unless it has a leash, it shares our memory until it executes, and we stand still meanwhile. */
 static int become_server(void *context)
@@ -102,7 +125,7 @@ static int become_server(void *context)
     Birth *birth = context;
     const Job *job = birth->job;
 
-    if (confine(job, birth->ruleset, &birth->failure->error) == 0) {
+    if (confine(job, birth->ruleset, &birth->failure->error) == 0 && may_go(birth)) {
         execve(job->settings.executable, job->argv.items, job->env.items);
         if (errno == ENOEXEC)
             execve(birth->through_shell[0], birth->through_shell, job->env.items);
@@ -126,25 +149,35 @@ static char **shell_command(const Job *job)
     return command;
 }
 
-int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure)
+int server_start_at_go(const Job *job, int ruleset, int control, pid_t *ret, InitReport *failure)
 {
     static _Alignas(16) char stack[256 << 10];
     AUTO_FREE char **through_shell = shell_command(job);
-    Birth birth = {job, ruleset, through_shell, failure, false, -1};
+    Birth birth = {job, ruleset, through_shell, failure, false, -1, control};
     pid_t server =
         clone(become_server, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
 
+    if (birth.control >= 0) {
+        if (server > 0)
+            (void)waitpid(server, NULL, 0);
+        return SERVER_NOT_TOLD;
+    }
     if (server < 0)
         return error_errno(&failure->error, "cannot start the server");
     *ret = server;
     return birth.has_failed ? -1 : 0;
 }
 
+int server_start(const Job *job, int ruleset, pid_t *ret, InitReport *failure)
+{
+    return server_start_at_go(job, ruleset, -1, ret, failure);
+}
+
 /* It makes no mediated call before it executes, since init is not answering yet. */
 static _Noreturn void wait_on_leash(const Job *job, const Mediator *mediator, int leash,
                                     InitReport *failure)
 {
-    Birth birth = {job, -1, shell_command(job), failure, false, leash};
+    Birth birth = {job, -1, shell_command(job), failure, false, leash, -1};
     int listener = -1;
     char go = 0;
 

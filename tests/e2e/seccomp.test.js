@@ -97,6 +97,12 @@ test('allow and deny adjust the filter, and allowing a risk says so', async (t) 
   assert.equal(output(await world.run(both, act('unshare'))), 'EPERM');
 });
 
+test('a filter that refuses read still lets the server start', async (t) => {
+  // Init reads its last order under the filter where it can. Here it is the loader that must fail.
+  const result = await new World(t).run(['--seccomp-deny', 'read'], ['true']);
+  assert.match(assertExit(result, 127).stderr, /error while loading shared libraries/);
+});
+
 testOnce('a bad adjustment is refused, and nothing runs', async (t) => {
   const world = new World(t);
   const profile = world.write('profile.json', '{"defaultAction": "SCMP_ACT_NOTIFY"}');
