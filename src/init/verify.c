@@ -68,6 +68,17 @@ int verify_process(const Job *job, Error *err)
     return 0;
 }
 
+/* A link in a mount's place sends it elsewhere. Once the link is gone again, the grant around that
+ * place shows the very file that was expected. A kernel that cannot tell gets the benefit of the
+ * doubt. */
+static bool is_mounted(int fd)
+{
+    struct statx file;
+
+    return statx(fd, "", AT_EMPTY_PATH, 0, &file) < 0 ||
+           !(file.stx_attributes_mask & ~file.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
 {
     const char *path = job->paths.items[index];
@@ -89,6 +100,8 @@ int verify_path(const Job *job, size_t index, int *ret_fd, Error *err)
         return error_set(err, ESTALE, "%s is not hidden", path);
     if (expected->inode && !(expected->flags & EXPECT_OTHER) && !is_same)
         return error_set(err, ESTALE, "%s is not what it was a moment ago", path);
+    if (job->settings.kind == SANDBOX_MOUNTED && (expected->flags & ALLOW_WRITE) && !is_mounted(fd))
+        return error_set(err, ESTALE, "the mount for %s is somewhere else", path);
     if ((expected->flags & EXPECT_READ_ONLY) && !(mount.f_flags & ST_RDONLY))
         return error_set(err, EPERM, "%s is writable", path);
     if ((expected->flags & EXPECT_WRITABLE) && (mount.f_flags & ST_RDONLY))

@@ -189,6 +189,27 @@ testOnce(
   },
 );
 
+testOnce('an anchor that was mounted somewhere else stops the start', async (t) => {
+  const world = new World(t);
+  const [anchor, other] = [world.mkdir('work/a'), world.mkdir('work/b')];
+  const flags = ['--write', 'work', '--hide', world.mkdir('work/a/private')];
+  const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
+  // Before 0.12, bubblewrap follows a link that stands at the target for a moment.
+  const mountAt = (target) =>
+    world.write(
+      'bin/bwrap',
+      `#!/bin/bash
+      eval "exec $2< <(sed -z '\\|^${anchor}$|{n;s|.*|${target}|}' <&$2)"
+      wait $!; exec ${tool('bwrap')} "$@"`,
+      0o755,
+    );
+
+  mountAt(anchor);
+  assertExit(await world.run(flags, ['true'], { env }));
+  mountAt(other);
+  assert.match(assertExit(await world.run(flags, ['true'], { env }), 125).stderr, /somewhere else/);
+});
+
 testOnce('a file that is replaced during the start only makes it start over', async (t) => {
   const world = new World(t);
   const file = world.write('data/file', 'old');
