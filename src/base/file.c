@@ -1,18 +1,17 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/random.h"
 #include "base/text.h"
 
 int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
@@ -35,6 +34,22 @@ int open_in_root(int root_fd, const char *path, int flags)
     for (int tries = 0; tries < 100 && fd < 0 && (tries == 0 || errno == EAGAIN); tries++)
         fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
     return fd;
+}
+
+int open_regular(const char *path)
+{
+    AUTO_CLOSE int place = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    char handle[32];
+
+    if (place < 0 || fstat(place, &status) < 0)
+        return -1;
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+        errno = EINVAL;
+        return -1;
+    }
+    text_format(handle, sizeof handle, "/proc/self/fd/%d", place);
+    return open(handle, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, Error *err)
@@ -178,12 +193,7 @@ int file_write_existing(int dir_fd, const char *path, const char *text, Error *e
 
 int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
 {
-    uint64_t unique = 0;
-
-    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
-        return error_errno(err, "cannot name a temporary file");
-
-    AUTO_FREE char *draft = xasprintf(".draft-%016" PRIx64, unique);
+    AUTO_FREE char *draft = xasprintf(".draft-%s", random_hex(16).text);
     AUTO_CLOSE int fd = open_no_links(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
 
     if (fd < 0)

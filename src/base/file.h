@@ -13,6 +13,11 @@ int open_no_links(int dir_fd, const char *path, int flags, mode_t mode);
 /* Opens `path` as a process whose root is `root_fd` would, links and all. */
 int open_in_root(int root_fd, const char *path, int flags);
 
+/* Opens for reading a path whose links a server may have made. A device, a FIFO and the files of
+ * /proc, which have no size, can act on being opened or read: they are EINVAL, as is an empty file.
+ */
+int open_regular(const char *path);
+
 /* Opens the folder `name` in `dir_fd`, making it first if need be. A link there is an error. */
 int dir_ensure_beneath(int dir_fd, const char *name, mode_t mode, int *ret_fd, Error *err);
 

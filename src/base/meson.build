@@ -10,7 +10,9 @@ base_libc_sources = files(
   'path_calls.c',
   'process.c',
   'process_memory.c',
+  'process_stat.c',
   'process_tree.c',
+  'random.c',
   'strlist.c',
   'text.c',
 )

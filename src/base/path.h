@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* For a caller that has no PATH. */
+#define DEFAULT_SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
+
 /* Drops empty and "." components and a trailing slash. ".." stays: links decide its meaning. */
 char *path_tidy(const char *path);
 

@@ -1,17 +1,11 @@
 #include "base/process_tree.h"
+#include "base/process_stat.h"
 
 #include <fcntl.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STAT_PARENT = 4,
-    STAT_GROUP = 5,
-    STAT_THREADS = 20
-};
 
 enum {
     ATTEMPTS = 4,
@@ -20,26 +14,18 @@ enum {
 
 bool process_kinship(int proc_fd, pid_t pid, Kinship *ret)
 {
-    long fields[STAT_THREADS + 1] = {0};
+    ProcessStat stat;
     char text[512] = "";
     char path[32];
 
     text_format(path, sizeof path, "%d/stat", pid);
 
     AUTO_CLOSE int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
-    /* A process chooses its own name, brackets and all. Only numbers follow the last one. */
-    char *at = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
 
-    if (!at || strlen(at) < sizeof ") S")
+    if (fd < 0 || read(fd, text, sizeof text - 1) <= 0 || !process_stat_parse(text, &stat))
         return false;
-
-    char state = at[2];
-
-    at += 3;
-    for (int field = STAT_PARENT; field <= STAT_THREADS; field++)
-        fields[field] = strtol(at, &at, 10);
-    *ret = (Kinship){state, (pid_t)fields[STAT_PARENT], (pid_t)fields[STAT_GROUP],
-                     fields[STAT_THREADS]};
+    *ret = (Kinship){stat.state, (pid_t)stat.fields[STAT_PARENT], (pid_t)stat.fields[STAT_GROUP],
+                     (long)stat.fields[STAT_THREADS]};
     return true;
 }
 

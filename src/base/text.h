@@ -33,3 +33,9 @@ char *text_revealed(const char *text);
 /* 64-bit FNV-1a, continued from `hash`. Stored names depend on it, so it must never change. */
 #define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t text_hash(uint64_t hash, const void *bytes, size_t length);
+
+/* With its NUL, so that "a", "bc" differs from "ab", "c". */
+static inline uint64_t text_hash_word(uint64_t hash, const char *word)
+{
+    return text_hash(hash, word, strlen(word) + 1);
+}

@@ -54,11 +54,6 @@ Wrapping wrapping_read(const Entry *entry, const char *own_program)
     return wrapping;
 }
 
-static uint64_t hash_word(uint64_t hash, const char *word)
-{
-    return text_hash(hash, word, strlen(word) + 1);
-}
-
 static uint32_t shorten(uint64_t hash)
 {
     return (uint32_t)(hash ^ hash >> 24 ^ hash >> 48) & 0xffffff;
@@ -78,7 +73,7 @@ static char *stem_of(const char *name)
             *at = '-';
     if (text_equal(stem, name))
         return TAKE_PTR(stem);
-    return xasprintf("%s-%06" PRIx32, stem, shorten(hash_word(TEXT_HASH_START, name)));
+    return xasprintf("%s-%06" PRIx32, stem, shorten(text_hash_word(TEXT_HASH_START, name)));
 }
 
 /* Nothing that a file says goes into the last hash, and projects have a mark of their own. So a
@@ -86,10 +81,10 @@ static char *stem_of(const char *name)
 char *wrapping_name(const Location *location, const Entry *entry)
 {
     AUTO_FREE char *stem = stem_of(entry->name);
-    uint64_t hash = hash_word(TEXT_HASH_START, location->path);
+    uint64_t hash = text_hash_word(TEXT_HASH_START, location->path);
 
     if (entry->scope && !location->project)
-        hash = hash_word(hash, entry->scope);
+        hash = text_hash_word(hash, entry->scope);
     return xasprintf("%s.%s-%06" PRIx32, stem,
                      location->project ? PROJECT_MARK : location->client->id, shorten(hash));
 }

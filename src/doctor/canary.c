@@ -3,7 +3,6 @@
 
 #include <netinet/in.h>
 #include <stddef.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
@@ -12,17 +11,14 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/text.h"
 
 int canary_make(Canary *canary, const CanaryKind *kind, Scratch *scratch, const char *subject,
                 Error *err)
 {
-    unsigned long long random[2];
-
     canary->kind = kind;
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return error_errno(err, "cannot make up a secret");
-    text_format(canary->secret, sizeof canary->secret, "%016llx%016llx", random[0], random[1]);
+    text_copy(canary->secret, sizeof canary->secret, random_hex(32).text);
     return kind->make(canary, scratch, subject, err);
 }
 

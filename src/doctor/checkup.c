@@ -81,7 +81,7 @@ char *checkup_find_program(const Checkup *checkup, const char *name)
     AUTO_FREE char *store = realpath(checkup->policy->store, NULL);
     AUTO_STRLIST StrList folders = {0};
 
-    strlist_split(&folders, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":");
+    strlist_split(&folders, getenv("PATH") ?: DEFAULT_SEARCH_PATH, ":");
     for (size_t i = 0; i < folders.count; i++) {
         AUTO_FREE char *path = path_join(folders.items[i], name);
         AUTO_RESOLVED Resolved program = {0};

@@ -47,8 +47,9 @@ static json_t *manifest_in_sight(const Request *request, const char *folder)
 {
     AUTO_FREE char *path = in_sight(request, folder, "package.json");
     AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+    AUTO_CLOSE int regular = real ? open_regular(real) : -1;
 
-    return real ? manifest_read(AT_FDCWD, real) : NULL;
+    return regular >= 0 ? manifest_read(AT_FDCWD, real) : NULL;
 }
 
 static char *find_package(const Request *request, const char *modules)
@@ -94,10 +95,11 @@ static char *find_project_registry(const Request *request, const char *folder)
 {
     AUTO_FREE char *path =
         text_equal(folder, request->sketch->home) ? NULL : in_sight(request, folder, ".npmrc");
+    AUTO_CLOSE int fd = path ? open_regular(path) : -1;
     AUTO_FREE char *text = NULL;
     Error ignored;
 
-    if (!path || file_read(AT_FDCWD, path, MAX_NPMRC_BYTES, &text, NULL, &ignored) < 0)
+    if (fd < 0 || fd_read_all(fd, MAX_NPMRC_BYTES, &text, NULL, &ignored) < 0)
         return NULL;
     return strstr(text, "registry") ? TAKE_PTR(path) : NULL;
 }

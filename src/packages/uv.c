@@ -1,5 +1,6 @@
 /* Installing with `uv tool install`, which resolves as uvx does. A download takes wheels only,
  * since uv runs a source distribution's code even to learn what it depends on. */
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/alloc.h"
@@ -191,7 +192,8 @@ static void note_distribution(Findings *found, const char *entry)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+!";
     size_t length = strspn(entry, letters);
 
-    if (!text_ends_with(entry, ".dist-info") || !length || entry[length] != '-')
+    if (!text_ends_with(entry, ".dist-info") || !isalnum((unsigned char)entry[0]) ||
+        entry[length] != '-')
         return;
 
     AUTO_FREE char *name = xstrndup(entry, length);

@@ -8,8 +8,6 @@
 #include "plan/program.h"
 #include "policy/name.h"
 
-#define DEFAULT_SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
-
 /* Whether `path` only has its meaning inside: in the workspace, or below a grant's target. */
 static bool is_inside_only(const Planner *planner, const char *path)
 {

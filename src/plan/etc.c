@@ -152,7 +152,7 @@ static void write_name_service(Planner *planner)
 /* Whether the command is Java, or a shell or shell script, as Java programs' launchers are. */
 static bool may_start_java(const char *executable)
 {
-    AUTO_CLOSE int fd = open(executable, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int fd = open_regular(executable);
     char start[64] = "";
 
     if (text_equal(path_name(executable), "java") || text_ends_with(executable, "sh"))

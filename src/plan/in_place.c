@@ -5,12 +5,12 @@
  * says what the server may do there. Init enforces that; see init/access.h. */
 #include <inttypes.h>
 #include <mntent.h>
-#include <sys/random.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/init_protocol.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "plan/planner.h"
 
@@ -202,14 +202,11 @@ static void put_devices(const Plan *plan, Mounts *rights)
 }
 
 /* In the store, which no grant reaches. The name is short, since a socket's path has 107 bytes. */
-static int put_scratch(Plan *plan, Mounts *rights, Error *err)
+static void put_scratch(Plan *plan, Mounts *rights)
 {
     static const char *const names[] = {SCRATCH_TMP, SCRATCH_SHM};
-    uint32_t id = 0;
 
-    if (getrandom(&id, sizeof id, 0) != sizeof id)
-        return error_errno(err, "cannot name a temporary folder");
-    plan->scratch = xasprintf("%s/tmp/%08" PRIx32, plan->territory.store, id);
+    plan->scratch = xasprintf("%s/tmp/%s", plan->territory.store, random_hex(8).text);
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         AUTO_FREE char *path = path_join(plan->scratch, names[i]);
 
@@ -221,7 +218,6 @@ static int put_scratch(Plan *plan, Mounts *rights, Error *err)
                                     .is_folder = true,
                                     .writable = true});
     }
-    return 0;
 }
 
 static void set_default(Plan *plan, const char *name, const char *value)
@@ -304,8 +300,7 @@ static int confine_in_place(Planner *planner, Error *err)
         return -1;
     link_into_home(planner, &rights);
     put_devices(plan, &rights);
-    if (put_scratch(plan, &rights, err) < 0)
-        return -1;
+    put_scratch(plan, &rights);
     point_to_own_folders(planner);
     move_command(plan);
     mounts_sort(&rights);

@@ -1,11 +1,11 @@
 #include "plan/oauth.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "plan/planner.h"
 #include "plan/system.h"
@@ -95,7 +95,7 @@ static void find_opener(Planner *planner)
     AUTO_STRLIST StrList folders = {0};
     AUTO_STRLIST StrList trusted = {0};
 
-    strlist_split(&folders, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":");
+    strlist_split(&folders, getenv("PATH") ?: DEFAULT_SEARCH_PATH, ":");
     for (size_t i = 0; i < folders.count; i++) {
         AUTO_FREE char *opener = path_join(folders.items[i], "xdg-open");
 
@@ -140,7 +140,6 @@ static void plan_opener(Planner *planner)
 int plan_oauth(Planner *planner, Error *err)
 {
     Plan *plan = planner->plan;
-    uint64_t id = 0;
 
     if (!plan->policy->requires_oauth)
         return 0;
@@ -149,9 +148,7 @@ int plan_oauth(Planner *planner, Error *err)
                   SANDBOX_TOKENS);
         return error_mend(err, "give that grant another target, or leave out --oauth");
     }
-    if (getrandom(&id, sizeof id, 0) != sizeof id)
-        return error_errno(err, "cannot get random bytes");
-    text_format(plan->oauth.id, sizeof plan->oauth.id, "%016" PRIx64, id);
+    text_copy(plan->oauth.id, sizeof plan->oauth.id, random_hex(sizeof plan->oauth.id - 1).text);
     plan_tokens(planner);
     plan_browser(planner);
     plan_opener(planner);

@@ -168,13 +168,6 @@ static int remedy_container(Error *err, const Platform *host, const char *obstac
                             "--security-opt systempaths=unconfined");
 }
 
-int remedy_masked_proc(Error *err, const Platform *platform)
-{
-    const Platform host = or_this_host(platform);
-
-    return remedy_container(err, &host, "parts of /proc are masked here, as in a container");
-}
-
 static int remedy_sysctl(Error *err, const Platform *host, const char *setting)
 {
     return remedy_run(err, host,
@@ -196,7 +189,7 @@ int remedy_namespaces(Error *err, const Platform *platform, const char *symptom)
     if (host.unprivileged_userns_clone == 0 && !host.is_root)
         return remedy_sysctl(err, &host, "kernel.unprivileged_userns_clone=1");
     if (strstr(symptom, "mount proc"))
-        return remedy_masked_proc(err, &host);
+        return remedy_container(err, &host, "parts of /proc are masked here, as in a container");
     if (lacks_capabilities && !(host.container && host.is_filtered))
         return remedy_apparmor(err, &host);
     if (!lacks_capabilities && !strstr(symptom, "namespace") && !strstr(symptom, "/ slave"))

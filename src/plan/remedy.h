@@ -28,7 +28,6 @@ int remedy_install(Error *err, const Platform *platform, Need need);
  * host's settings point to them, the mend stays as it is. */
 int remedy_namespaces(Error *err, const Platform *platform, const char *symptom);
 int remedy_apparmor(Error *err, const Platform *platform);
-int remedy_masked_proc(Error *err, const Platform *platform);
 
 /* `cause` is the errno of asking for Landlock's version, or 0 where that is too low.
  * `linux_version` is the first to have what is needed, such as "6.12". */

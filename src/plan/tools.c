@@ -25,7 +25,7 @@ static bool find_executable(const Planner *planner, const char *folder, const ch
 
 char *planner_find_tool(Planner *planner, const char *name)
 {
-    return planner_find_tool_in(planner, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", name);
+    return planner_find_tool_in(planner, getenv("PATH") ?: DEFAULT_SEARCH_PATH, name);
 }
 
 char *planner_find_tool_in(Planner *planner, const char *search_path, const char *name)

@@ -167,7 +167,8 @@ void entry_read_option(const EntryReader *reader, const Option *option, const No
     }
 }
 
-const char *entry_key_elsewhere(const char *word)
+/* The full key of the option that `word` is the last part of, or nearly so; or NULL. */
+static const char *key_elsewhere(const char *word)
 {
     AUTO_STRLIST StrList endings = {0};
 
@@ -205,7 +206,7 @@ static void report_unknown(const EntryReader *reader, const char *prefix, const 
 {
     AUTO_STRLIST StrList keys = {0};
     const char *dot = strrchr(key->text, '.');
-    const char *elsewhere = entry_key_elsewhere(dot ? dot + 1 : key->text);
+    const char *elsewhere = key_elsewhere(dot ? dot + 1 : key->text);
     Error err;
 
     list_keys(prefix, &keys);

@@ -19,6 +19,3 @@ void entry_read_option(const EntryReader *reader, const Option *option, const No
 
 /* Records `err` as a problem at `node`. */
 void entry_report(const EntryReader *reader, const Node *node, Error *err);
-
-/* The full key of the option that `word` is the last part of, or nearly so; or NULL. */
-const char *entry_key_elsewhere(const char *word);

@@ -175,11 +175,6 @@ static char *stem_of(const char *path)
     return xstrdup("server");
 }
 
-static uint64_t hash_word(uint64_t hash, const char *word)
-{
-    return text_hash(hash, word, strlen(word) + 1);
-}
-
 /* Whether a program that we know nothing of is given a script by a relative path. */
 static bool names_relative_script(const StrList *args)
 {
@@ -197,10 +192,10 @@ char *server_name_for_command(const char *command, const StrList *args, const ch
     AUTO_FREE char *subject =
         reading.is_local ? path_absolute(start, reading.subject) : xstrdup(reading.subject);
     AUTO_FREE char *stem = stem_of(subject);
-    uint64_t hash = hash_word(TEXT_HASH_START, command);
+    uint64_t hash = text_hash_word(TEXT_HASH_START, command);
 
     for (size_t i = 0; i < args->count; i++)
-        hash = hash_word(hash, args->items[i]);
+        hash = text_hash_word(hash, args->items[i]);
     if ((strchr(command, '/') && command[0] != '/') ||
         (reading.is_local && reading.subject[0] != '/' && folder[0] != '/') ||
         (reading.subject == command && names_relative_script(args)))

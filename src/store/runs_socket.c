@@ -1,9 +1,7 @@
 #include "store/runs_socket.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -35,14 +34,14 @@ int run_socket_listen(int folder_fd, const char *name, char **ret_entry, int *re
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
     struct sockaddr_un address;
-    uint64_t unique = 0;
+    const RandomText unique = random_hex(16);
 
-    if (fd < 0 || getrandom(&unique, sizeof unique, 0) != sizeof unique)
+    if (fd < 0)
         return error_errno(err, "cannot make a socket");
 
     /* Between bind and listen a socket looks dead, and another start would sweep it away. */
-    AUTO_FREE char *draft = xasprintf(DRAFT_PREFIX "%016" PRIx64, unique);
-    AUTO_FREE char *entry = xasprintf("%s@%016" PRIx64, name, unique);
+    AUTO_FREE char *draft = xasprintf(DRAFT_PREFIX "%s", unique.text);
+    AUTO_FREE char *entry = xasprintf("%s@%s", name, unique.text);
 
     if (!make_address(folder_fd, draft, &address) ||
         bind(fd, (struct sockaddr *)&address, sizeof address) < 0)

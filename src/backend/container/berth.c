@@ -1,9 +1,7 @@
 #include "backend/container/berth.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/remove.h"
 #include "base/text.h"
 
@@ -84,12 +83,8 @@ int berth_make(const Plan *plan, const Engine *engine, Berth *ret, Error *err)
         return -1;
     /* Another start's sweep can get to a new folder before our lock does. */
     for (int tries = 0; tries < MAX_TRIES; tries++) {
-        uint64_t id = 0;
-
-        if (getrandom(&id, sizeof id, 0) != sizeof id)
-            return error_errno(err, "cannot get random bytes");
-
-        AUTO_FREE char *name = xasprintf(NAME_PREFIX "%.38s-%016" PRIx64, plan->policy->name, id);
+        AUTO_FREE char *name =
+            xasprintf(NAME_PREFIX "%.38s-%s", plan->policy->name, random_hex(16).text);
         AUTO_FREE char *path = path_join(parent, name);
         Berth berth = BERTH_NONE;
 

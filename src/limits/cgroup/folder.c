@@ -1,14 +1,13 @@
 #include "limits/cgroup/folder.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define PREFIX "mcpcage-"
@@ -21,11 +20,7 @@ enum {
 
 char *cgroup_unique_name(const char *name)
 {
-    uint64_t unique = 0;
-
-    if (getrandom(&unique, sizeof unique, GRND_INSECURE) != sizeof unique)
-        unique = clock_now_us() << 22 | (uint64_t)getpid();
-    return xasprintf(PREFIX "%s-%016" PRIx64, name, unique);
+    return xasprintf(PREFIX "%s-%s", name, random_hex(RANDOM_DIGITS).text);
 }
 
 static bool is_our_name(const char *name)

@@ -4,23 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/process_stat.h"
 #include "base/text.h"
 #include "limits/kernel_file.h"
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_FLAGS = 9,
-    STAT_MINOR_FAULTS = 10,
-    STAT_REAPED_MINOR_FAULTS = 11,
-    STAT_USER_TIME = 14,
-    STAT_SYSTEM_TIME = 15,
-    STAT_REAPED_USER_TIME = 16,
-    STAT_REAPED_SYSTEM_TIME = 17,
-    STAT_THREADS = 20,
-    STAT_START = 22
-};
 
 enum {
     FLAG_FORKED_WITHOUT_EXEC = 0x40,
@@ -37,31 +23,20 @@ ProcPath proc_path(pid_t pid, const char *file)
 
 bool process_parse_stat(const char *text, Process *ret)
 {
-    /* A process chooses its own name, brackets and all. Only numbers follow the last one. */
-    const char *at = strrchr(text, ')');
     uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    uint64_t fields[STAT_START + 1] = {0};
+    ProcessStat stat;
 
-    if (!at || at[1] != ' ' || !at[2])
+    if (!process_stat_parse(text, &stat))
         return false;
 
-    char state = at[2];
+    const uint64_t *fields = stat.fields;
 
-    at += 3;
-    for (int field = STAT_STATE + 1; field <= STAT_START; field++) {
-        char *end = NULL;
-
-        fields[field] = strtoull(at, &end, 10);
-        if (end == at)
-            return false;
-        at = end;
-    }
     *ret = (Process){
-        .pid = (pid_t)strtol(text, NULL, 10),
+        .pid = (pid_t)fields[STAT_PID],
         .parent = (pid_t)fields[STAT_PARENT],
         .start = fields[STAT_START],
-        .state = state,
-        .is_busy = state != 'S' && state != 'Z',
+        .state = stat.state,
+        .is_busy = stat.state != 'S' && stat.state != 'Z',
         .never_executed = fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .threads = fields[STAT_THREADS],
         .user_us = fields[STAT_USER_TIME] * tick_us,

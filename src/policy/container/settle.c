@@ -241,11 +241,6 @@ void container_settle(Policy *policy, Problems *problems)
         problems_add(problems, &err);
 }
 
-static uint64_t hash_word(uint64_t hash, const char *word)
-{
-    return text_hash(hash, word, strlen(word) + 1);
-}
-
 /* A line's --name is only the stem, so that a pasted line cannot pick another server's state. The
  * tag is left out, so that the state outlives an upgrade. */
 char *server_name_for_image(const Policy *policy)
@@ -254,13 +249,14 @@ char *server_name_for_image(const Policy *policy)
     AUTO_FREE char *whole = xstrndup(image, strcspn(image, "@"));
     char *last = (char *)path_name(whole);
     const char *given = policy->isolation.line.name ?: "";
-    uint64_t hash = hash_word(TEXT_HASH_START, "image");
+    uint64_t hash = text_hash_word(TEXT_HASH_START, "image");
 
     if (!text_starts_with(whole, "sha256:"))
         last[strcspn(last, ":")] = '\0';
-    hash = hash_word(hash_word(hash_word(hash, whole), given), policy->command ?: "");
+    hash =
+        text_hash_word(text_hash_word(text_hash_word(hash, whole), given), policy->command ?: "");
     for (size_t i = 0; i < policy->args.count; i++)
-        hash = hash_word(hash, policy->args.items[i]);
+        hash = text_hash_word(hash, policy->args.items[i]);
 
     AUTO_FREE char *stem = xstrndup(*given ? given : last, STEM_MAX_BYTES);
 
