@@ -1,6 +1,7 @@
 #include "backend/keeper.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/nsfs.h>
 #include <poll.h>
 #include <sched.h>
@@ -13,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/confine.h"
 #include "base/file.h"
 #include "base/mount.h"
 #include "base/path.h"
@@ -145,6 +147,21 @@ static int enter(int mount_namespace)
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
 
+/* It reads the names of files that the server makes. Landlock would forbid it to mount. */
+static int confine(bool is_inside, Error *err)
+{
+    const uint32_t seeing = CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+    AllowList calls = {0};
+
+    allow_basics(&calls);
+    ALLOW(&calls, CALL(inotify_add_watch));
+    if (is_inside)
+        ALLOW(&calls, CALL(mount), CALL(statfs));
+    else
+        ALLOW(&calls, CALL(openat2));
+    return confine_to_calls(&calls, seeing | (is_inside ? CAP_TO_MASK(CAP_SYS_ADMIN) : 0), err);
+}
+
 /* A container of a daemon that is root is closed to us. A fallen guard then ends the server. */
 static _Noreturn void keep(Guards *guards, const Plan *plan, const int *view)
 {
@@ -158,8 +175,11 @@ static _Noreturn void keep(Guards *guards, const Plan *plan, const int *view)
         tell(guards->supervisor, (News){.error = errno});
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         (void)close(fd); /* The client waits for the last holder of its pipes. */
+    (void)prctl(PR_SET_NAME, "mcpcage-keeper");
     guards->watcher = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     tell(guards->supervisor, (News){0});
+    if (confine(is_inside, &(Error){0}) < 0)
+        _exit(EXIT_FAILURE); /* That ends the server. */
 
     /* Users run out of inotify instances and watches, so the guards are looked at now and then too.
      */

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <linux/nsfs.h>
 #include <linux/sockios.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,6 +17,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/confine.h"
 #include "base/file.h"
 #include "base/mount.h"
 #include "base/process.h"
@@ -127,6 +130,27 @@ static int listen_inside(Post *post, Error *err)
     return 0;
 }
 
+/* Landlock would forbid it to mount. The list holds for the child of fuse_connection.c too. */
+static int confine(Error *err)
+{
+    const uint32_t kept = CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_SYS_PTRACE) |
+                          CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+    AllowList calls = {0};
+
+    allow_basics(&calls);
+    ALLOW(&calls, CALL(openat), CALL(openat2), CALL(accept4), CALL(fchdir), CALL(move_mount),
+          CALL(umount2), CALL_IF(ioctl, ARG_IS(1, SIOCOUTQ)),
+          CALL_IF(socketpair, ARG_IS(0, AF_UNIX), ARG_IS(1, SOCK_SEQPACKET | SOCK_CLOEXEC)),
+          CALL_IF(clone, ARG_BITS(0, ~(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID), SIGCHLD)),
+          CALL(set_robust_list), CALL(wait4));
+    ALLOW(&calls, CALL_IF(setns, ARG_IS(1, CLONE_NEWUSER)),
+          CALL_IF(unshare, ARG_IS(0, CLONE_NEWNS)), CALL(fsopen), CALL(fsconfig), CALL(fsmount),
+          CALL(getuid), CALL(getgid));
+    if (confine_to_calls(&calls, kept, err) < 0)
+        return error_wrap(err, "cannot confine the mounter");
+    return 0;
+}
+
 static bool receive(int client, FuseRequest *request)
 {
     struct pollfd readable = {.fd = client, .events = POLLIN};
@@ -213,7 +237,8 @@ static _Noreturn void serve(Post *post, const Sandbox *sandbox)
     if (drop_inheritance(sandbox, post->supervisor) < 0)
         _exit(1);
     if (open_host(post, &err) < 0 || enter(post, &err) < 0 ||
-        fuse_mounts_survey(&post->mounts, &err) < 0 || listen_inside(post, &err) < 0) {
+        fuse_mounts_survey(&post->mounts, &err) < 0 || listen_inside(post, &err) < 0 ||
+        confine(&err) < 0) {
         tell(post, NEWS_FAILED, &err);
         _exit(1);
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/capabilities.h"
@@ -59,10 +60,12 @@ void allow_basics(AllowList *list)
           CALL_IF(tgkill, ARG_IS(0, getpid())));
     /* Some versions of glibc make fstat of newfstatat, which also takes a path. */
     ALLOW(list, CALL(read), CALL(readv), CALL(pread64), CALL(write), CALL(writev), CALL(lseek),
-          CALL(close), CALL(ppoll), CALL(recvfrom), CALL(recvmsg), CALL(sendto), CALL(sendmsg),
-          CALL(fstat), CALL(newfstatat), CALL(statx), CALL_IF(fcntl, ARG_IS(1, F_GETFD)),
-          CALL_IF(fcntl, ARG_IS(1, F_SETFD)), CALL_IF(fcntl, ARG_IS(1, F_GETFL)),
-          CALL_IF(fcntl, ARG_IS(1, F_DUPFD_CLOEXEC)));
+          CALL(close), CALL(ppoll), CALL(recvfrom), CALL(recvmsg), CALL(fstat), CALL(newfstatat),
+          CALL(statx), CALL_IF(fcntl, ARG_IS(1, F_GETFD)), CALL_IF(fcntl, ARG_IS(1, F_SETFD)),
+          CALL_IF(fcntl, ARG_IS(1, F_GETFL)), CALL_IF(fcntl, ARG_IS(1, F_DUPFD_CLOEXEC)));
+    /* With that flag, sending connects a TCP socket that has been shut down. */
+    ALLOW(list, CALL_IF(sendto, ARG_LACKS(3, MSG_FASTOPEN)),
+          CALL_IF(sendmsg, ARG_LACKS(2, MSG_FASTOPEN)));
 #ifdef __x86_64__
     ALLOW(list, CALL(poll), CALL(time), CALL(stat), CALL(lstat));
 #endif

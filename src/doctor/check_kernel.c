@@ -50,6 +50,8 @@ static void check_landlock(Checkup *checkup)
         checkup_add(checkup, "landlock-abi", STATUS_GAP, &err, "%s",
                     cause == EOPNOTSUPP ? "Landlock is built in, but switched off"
                                         : "Landlock is not available");
+        checkup_note(checkup, "seccomp alone confines mcpcage's own processes, which leaves your "
+                              "files open to the one that looks names up");
     } else if (abi < LANDLOCK_ABI_UNIX_PATHS) {
         remedy_kernel(&err, &checkup->platform, abi < LANDLOCK_ABI_SCOPES ? "6.12" : "7.1");
         checkup_add(checkup, "landlock-abi", STATUS_GAP, &err, "Landlock %d", abi);

@@ -20,12 +20,18 @@ static void require_landlock(Plan *plan, int cause)
 static void plan_landlock(Plan *plan)
 {
     int offered = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_ASK_VERSION);
+    int cause = offered < 0 ? errno : 0;
 
     /* Version 1 forbids every move of a file between folders, which breaks ordinary servers. */
     plan->landlock_abi = offered >= LANDLOCK_ABI_REFER ? offered : 0;
+    if (offered < LANDLOCK_ABI_UNIX_PATHS && plan->policy->network.mode == NETWORK_PARTIAL)
+        plan_remark(plan, REMARK_NOTE,
+                    "the process that looks names up for the server is not kept from %s",
+                    offered <= 0 ? "your files and unix sockets: that needs Landlock"
+                                 : "your unix sockets: that needs Landlock 9 (Linux 7.1)");
     if (!plan_has_own_tree(plan)) {
         if (!plan->landlock_abi)
-            require_landlock(plan, offered < 0 ? errno : 0);
+            require_landlock(plan, cause);
         return; /* There, init makes up for what an older version lacks. */
     }
     if (!plan->landlock_abi)

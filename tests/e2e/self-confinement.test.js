@@ -1,0 +1,182 @@
+// What code could do that had taken over one of mcpcage's own processes: tests/fixtures/intruder.c.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import net from 'node:net';
+import { describe, test } from 'node:test';
+
+import {
+  assertExit,
+  fixture,
+  isAlive,
+  listen,
+  MCPCAGE,
+  needsLandlock,
+  needsReleaseBuild,
+  needsRoot,
+  olderLandlock,
+  processTree,
+  procFile,
+  waitFor,
+  World,
+} from './lib/index.js';
+
+const FILES = ['read', 'write', 'rename'];
+const SOCKETS = ['tcp', 'udp', 'unix'];
+const EVERYTHING = [...FILES, 'chmod', 'environ', 'signal', ...SOCKETS, 'fork', 'exec'];
+const GREETING = '{"jsonrpc":"2.0","method":"notifications/message"}\n';
+const SERVER = ['sh', '-c', 'printf %s "$0"; exec cat', GREETING];
+const skip = needsReleaseBuild();
+
+/** Starts `mcpcage ARGS -- SERVER`, and waits for the server's first line. */
+async function start(world, args, env) {
+  const child = world.spawnBare([MCPCAGE, ...args, '--', ...SERVER], { env });
+  await waitFor('the server', () => child.stdout === GREETING);
+  return child;
+}
+
+function helper(child, name) {
+  const isNamed = (pid) => procFile(pid, 'comm') === `mcpcage-${name}\n`;
+  return waitFor(name, () => processTree(child.pid).find(isNamed));
+}
+
+/** Gives the process, and `intrude(pid)`, which resolves to the acts that succeed there. */
+async function startWithIntruder(world, args, env = {}) {
+  const board = world.write('~/board');
+  world.write('~/canary', 'secret');
+  const tcp = net.createServer((socket) => socket.destroy());
+  await listen(world, tcp);
+  const local = net.createServer((socket) => socket.destroy());
+  await listen(world, local, world.path('~/socket'));
+  const bystander = world.spawnBare(['cat']);
+  const child = await start(world, args, {
+    ...env,
+    INTRUDER: `${world.home} ${tcp.address().port} ${bystander.pid}`,
+    LD_PRELOAD: [fixture('intruder.so'), env.LD_PRELOAD].filter(Boolean).join(':'),
+  });
+  const rounds = () =>
+    fs
+      .readFileSync(board, 'latin1')
+      .split('\n')
+      .slice(0, -1)
+      .map((round) => round.match(/\w+/g) ?? []);
+  assert.deepEqual(rounds(), [EVERYTHING], 'the control');
+
+  async function intrude(pid) {
+    const before = rounds().length;
+    await waitFor('its filter', () => env.INTRUDER_NO_SECCOMP || hasOwnFilter(pid));
+    process.kill(pid, 'SIGURG');
+    return waitFor('the intruder', () => rounds()[before]);
+  }
+  return { child, intrude };
+}
+
+function hasOwnFilter(pid) {
+  const filters = (of) => Number(/Seccomp_filters:\s*(\d+)/.exec(procFile(of, 'status'))[1]);
+  return filters(pid) > filters(process.pid);
+}
+
+async function assertEndsWell(child) {
+  child.closeInput(GREETING);
+  assert.equal(assertExit(await child.wait()).stdout, GREETING.repeat(2));
+}
+
+describe('the supervisor', { skip, concurrency: 2 }, () => {
+  const cases = {
+    'by default': [['run']],
+    'without Landlock': [['run'], olderLandlock(0)],
+    'with tool pins': [['run', '--pin-tools'], olderLandlock(0)],
+    'with a login in mode full': [['run', '--oauth', '--net', 'full'], olderLandlock(0)],
+    'without isolation': [['run', '--isolation', 'none']],
+  };
+  for (const [name, [args, env]] of Object.entries(cases)) {
+    test(`can do nothing ${name}`, async (t) => {
+      const { child, intrude } = await startWithIntruder(new World(t), args, env);
+      assert.deepEqual(await intrude(child.pid), []);
+      await assertEndsWell(child);
+    });
+  }
+
+  test('has TCP alone as a broker, also under learn', async (t) => {
+    const { child, intrude } = await startWithIntruder(new World(t), ['learn'], olderLandlock(0));
+    assert.deepEqual(await intrude(child.pid), ['tcp']);
+    assert.deepEqual(await intrude(await helper(child, 'learn')), [...FILES, 'environ']);
+    await assertEndsWell(child);
+  });
+
+  test('has Landlock as a second wall', { skip: needsLandlock() }, async (t) => {
+    const env = { INTRUDER_NO_SECCOMP: '1' };
+    const { child, intrude } = await startWithIntruder(new World(t), ['run'], env);
+    const possible = await intrude(child.pid);
+    assert.ok(possible.includes('fork'), 'the filter is off');
+    for (const act of [...FILES, 'environ', 'exec']) assert.ok(!possible.includes(act), act);
+  });
+});
+
+describe('the helpers', { concurrency: 2 }, () => {
+  test('the steward has files, and no streams or programs', { skip }, async (t) => {
+    const { child, intrude } = await startWithIntruder(new World(t), ['run']);
+    const possible = await intrude(await helper(child, 'steward'));
+    assert.deepEqual(possible, [...FILES, 'chmod', 'environ']);
+    await assertEndsWell(child);
+  });
+
+  test('the finder has the network, and no files', { skip: skip || needsLandlock() }, async (t) => {
+    const args = ['run', '--allow-host', 'localhost:9'];
+    const { child, intrude } = await startWithIntruder(new World(t), args);
+    const possible = await intrude(await helper(child, 'finder'));
+    // Older kernels cannot tell one unix socket from another.
+    assert.deepEqual(
+      possible.filter((act) => act !== 'unix'),
+      ['tcp', 'udp'],
+    );
+    await assertEndsWell(child);
+  });
+
+  test('the keeper can do nothing', { skip }, async (t) => {
+    const world = new World(t);
+    world.write('project/.git/config');
+    const { child, intrude } = await startWithIntruder(world, [
+      'run',
+      '--write',
+      world.path('project'),
+    ]);
+    assert.deepEqual(await intrude(await helper(child, 'keeper')), []);
+    await assertEndsWell(child);
+  });
+
+  const noFuse = !fs.existsSync('/dev/fuse') && 'needs /dev/fuse';
+  test(
+    'the mounter has no sockets or programs',
+    { skip: skip || needsRoot() || noFuse },
+    async (t) => {
+      const { child, intrude } = await startWithIntruder(new World(t), ['run', '--fuse']);
+      // That path leads into the server's own home there.
+      assert.deepEqual(await intrude(await helper(child, 'fuse')), ['write', 'fork']);
+      await assertEndsWell(child);
+    },
+  );
+
+  test('a server does not outlive its steward', async (t) => {
+    const world = new World(t);
+    const child = await start(world, ['run', '--enforcement', 'watchdog']);
+    process.kill(await helper(child, 'steward'), 'SIGKILL');
+    assert.match(assertExit(await child.wait(), 125).stderr, /that measures it has died/);
+    assert.equal(world.log().at(-1).reason, 'steward-lost');
+  });
+
+  test('the death of the finder is reported', async (t) => {
+    const child = await start(new World(t), ['run', '--allow-host', 'localhost:9']);
+    process.kill(await helper(child, 'finder'), 'SIGKILL');
+    await waitFor('the warning', () => child.stderr.includes('looks names up has died'));
+    await assertEndsWell(child);
+  });
+
+  test('none outlives a killed supervisor', async (t) => {
+    const child = await start(new World(t), ['learn', '--enforcement', 'watchdog']);
+    const pids = await Promise.all(
+      ['steward', 'finder', 'scribe'].map((name) => helper(child, name)),
+    );
+    process.kill(child.pid, 'SIGKILL');
+    await waitFor('the helpers to end', () => !pids.some(isAlive));
+  });
+});
