@@ -114,6 +114,7 @@ mcpcage = executable(
   'mcpcage',
   cli_sources,
   c_args: '-DMCPCAGE_VERSION="@0@"'.format(meson.project_version()),
+  link_args: '-Wl,--wrap=fdopendir,--wrap=getcwd,--wrap=opendir,--wrap=realpath', # cli/no_memory.c
   dependencies: [supervisor, packages, clients, doctor, gateway, export, learn],
   install: true,
 )

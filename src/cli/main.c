@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command_table.h"
 #include "cli/commands.h"
+#include "cli/no_memory.h"
 #include "policy/spelling.h"
 
 static const char *const HELP_FLAGS[] = {"--help", "-h", NULL};
@@ -80,6 +81,7 @@ int main(int argc, char **argv)
 
     if (fill_standard_descriptors() < 0)
         return EXIT_REFUSED;
+    no_memory_make_fatal();
 
     int status = dispatch(argc, argv);
 

@@ -17,6 +17,7 @@ cli_sources = files(
   'logs.c',
   'main.c',
   'manual.c',
+  'no_memory.c',
   'output.c',
   'profiles.c',
   'ps.c',
