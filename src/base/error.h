@@ -25,5 +25,13 @@ static inline int error_result(void)
 #define error_wrap(...) (error_add_context(__VA_ARGS__), error_result()) /* "text: message" */
 #define error_mend(...) (error_add_mend(__VA_ARGS__), error_result())
 
+/* For a guess, which must not replace the mend that came with the cause, such as a full disk's. */
+#define error_mend_if_none(err, ...) \
+    ((err)->mend[0] ? error_result() : error_mend(err, __VA_ARGS__))
+
+/* For a failure on a file or folder of the store: gives it the mend that fits, if it has none. */
+void error_add_store_mend(Error *err);
+#define error_in_store(err) (error_add_store_mend(err), error_result())
+
 /* Writes the cause and the mend to standard error, with control characters escaped. */
 void error_print(const Error *err);

@@ -1,5 +1,6 @@
 #include "base/fdpass.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -71,8 +72,11 @@ ssize_t fdpass_receive(int socket, void *bytes, size_t size, Attachments *ret)
         if (part->cmsg_level == SOL_SOCKET)
             collect(part, &attachments);
     if (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) {
+        /* The kernel drops the descriptors that it has no numbers for, and gives no reason. */
+        bool had_room = !(message.msg_flags & MSG_TRUNC) && attachments.count < FDPASS_MAX;
+
         attachments_close(&attachments);
-        errno = EMSGSIZE;
+        errno = had_room ? EMFILE : EMSGSIZE;
         return -1;
     }
     *ret = attachments;

@@ -103,7 +103,8 @@ int bearer_load(const GatewaySettings *settings, const char *store, Console *con
 
     if (make_token(store, path, err) < 0) {
         error_add_context(err, "cannot keep a token in the store at %s", store);
-        return error_mend(err, "choose another store with --store, or name a --token-file");
+        return error_mend_if_none(
+            err, "make it writable, choose another with --store, or name a --token-file");
     }
     if (read_token(path, console, ret, err) < 0)
         return error_mend(err, "remove %s, and a new one is made", path);

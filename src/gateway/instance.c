@@ -72,6 +72,8 @@ Instance *instance_start(Service *service, const Era *era, Refusal *refusal)
 
     if (worker_start(&service->recipe, &setup, &instance->worker, &err) < 0) {
         console_say(gateway->console, "%s: %s", service->recipe.name, err.message);
+        if (err.mend[0])
+            console_say(gateway->console, "%s", err.mend);
         decline(refusal, 503, RPC_UNAVAILABLE, "%s", err.message);
         return NULL;
     }

@@ -86,7 +86,7 @@ int record_load(int server_fd, Record *record, Error *err)
     size_t size = 0;
 
     if (file_read(server_fd, RECORD_FILE, FILE_MAX, &text, &size, err) < 0)
-        return -1;
+        return err->code == ENOENT ? -1 : error_in_store(err);
 
     AUTO_JSON json_t *stored = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
     json_int_t version = json_integer_value(json_object_get(stored, "version"));
@@ -127,8 +127,10 @@ int record_store(int server_fd, Record *record, Error *err)
 {
     AUTO_CLOSE int lock = open_no_links(server_fd, LOCK_FILE, O_RDWR | O_CREAT, 0600);
 
-    if (lock < 0 || flock(lock, LOCK_EX) < 0)
-        return error_errno(err, "cannot lock the server's " LOCK_FILE);
+    if (lock < 0 || flock(lock, LOCK_EX) < 0) {
+        error_fill_errno(err, "cannot lock the server's " LOCK_FILE);
+        return error_in_store(err);
+    }
     if (record_load(server_fd, record, err) < 0 && err->code != ENOENT)
         return -1;
 

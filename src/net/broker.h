@@ -19,6 +19,7 @@ typedef struct {
     LIST_HEAD(, Connection) connections;
     size_t connections_max;
     size_t screened_size; /* The bytes that all screens hold. */
+    bool has_told_of_shortage;
     struct {
         uint64_t connections, open_connections, lookups, bytes_sent, bytes_received;
     } usage;

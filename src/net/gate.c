@@ -185,8 +185,10 @@ int gate_enter_new(int sandbox_fd, bool *ret_has_ipv6, Error *err)
     AUTO_CLOSE int sandbox = netlink_open();
     AUTO_CLOSE int gate = -1;
 
-    if (sandbox < 0 || unshare(CLONE_NEWNET) < 0)
-        return error_errno(err, "cannot make a second network namespace");
+    if (sandbox < 0 || unshare(CLONE_NEWNET) < 0) {
+        error_fill_errno(err, "cannot make a second network namespace");
+        return err->code == ENOSPC ? error_mend(err, "raise user.max_net_namespaces") : -1;
+    }
     gate = netlink_open();
     if (gate < 0 || add_pair(gate, sandbox_fd) < 0)
         return error_errno(err, "cannot make a veth pair");

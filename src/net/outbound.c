@@ -94,10 +94,25 @@ static void open_tunnel(Outbound *outbound, int fd)
         wait_for(outbound, fd, TUNNEL_MS, on_tunnel_reply);
 }
 
+/* Once, since a server decides how often it happens. */
+static void tell_of_shortage(Broker *broker, int failure)
+{
+    Error err;
+
+    if (broker->has_told_of_shortage)
+        return;
+    broker->has_told_of_shortage = true;
+    errno = failure;
+    error_fill_errno(&err, "cannot pass on the server's connections");
+    notify(broker->notifier, &(Notice){NOTICE_WARNING, "warning", err.message, err.mend, NULL});
+}
+
 static void on_dialled(void *context, int fd, const Address *address, int failure)
 {
     Outbound *outbound = context;
 
+    if (fd < 0 && (failure == EMFILE || failure == ENFILE))
+        tell_of_shortage(outbound->broker, failure);
     if (fd < 0)
         fail(outbound, strerror(failure));
     else if (!outbound->proxy)

@@ -39,9 +39,12 @@ int installs_open_lock(const char *store, int *ret_fd, Error *err)
     AUTO_FREE char *path = path_join(folder, ".lock");
 
     if (dir_ensure_path(folder, 0700, err) < 0)
-        return -1;
+        return error_in_store(err);
     *ret_fd = open_no_links(AT_FDCWD, path, O_RDWR | O_CREAT, 0600);
-    return *ret_fd < 0 ? error_errno(err, "cannot open %s", path) : 0;
+    if (*ret_fd >= 0)
+        return 0;
+    error_fill_errno(err, "cannot open %s", path);
+    return error_in_store(err);
 }
 
 bool installs_try_lock(int fd, off_t byte, short type)
@@ -64,10 +67,12 @@ static int hold(const char *store, const char *id, short type, int flags, Instal
     if (install.fd >= 0)
         install.lock_fd = open_no_links(install.fd, "lock", flags, flags & O_CREAT ? 0600 : 0);
     if (install.lock_fd < 0 || !installs_try_lock(install.lock_fd, 0, type) ||
-        fstat(install.lock_fd, &status) < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == EAGAIN
-                   ? 0
-                   : error_errno(err, "cannot lock %s", install.folder);
+        fstat(install.lock_fd, &status) < 0) {
+        if (errno == ENOENT || errno == ENOTDIR || errno == EAGAIN)
+            return 0;
+        error_fill_errno(err, "cannot lock %s/lock", install.folder);
+        return error_in_store(err);
+    }
     if (status.st_nlink == 0)
         return 0;
     install_move(ret, &install);

@@ -20,7 +20,7 @@ int record_read(int dir_fd, const char *path, json_t **ret, Error *err)
 
     *ret = NULL;
     if (file_read(dir_fd, path, MAX_RECORD_BYTES, &text, &size, err) < 0)
-        return err->code == ENOENT || err->code == ENOTDIR ? 0 : -1;
+        return err->code == ENOENT || err->code == ENOTDIR ? 0 : error_in_store(err);
 
     AUTO_JSON json_t *record = json_loadb(text, size, 0, NULL);
     json_int_t version = json_integer_value(json_object_get(record, "version"));

@@ -73,6 +73,8 @@ static int check_footing(const Plan *plan, const Mount *mount, const Mount *hold
 
     if (fd < 0 && errno == ENOENT && strlist_has(&plan->own_folders, path))
         return 0;
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        return error_errno(err, "cannot look at %s", path);
     if (fd < 0)
         return refuse_target(mount, errno == ELOOP ? "goes through a link" : "does not exist", path,
                              err);

@@ -115,7 +115,7 @@ int browser_folder_make(const ServerStore *store, const Plan *plan, BrowserFolde
     if (make(store, plan, folder, err) == 0)
         return 0;
     error_wrap(err, "cannot prepare the folder '" BROWSER_FOLDER "' in the store");
-    return error_mend(err, "make the store writable, or choose another folder with --store");
+    return error_in_store(err);
 }
 
 void browser_folder_remove(BrowserFolder *folder)

@@ -46,9 +46,18 @@ static bool same_file(int a, int b)
 static int open_unread(const LogReader *reader, const char *name, int *ret_fd, Error *err)
 {
     AUTO_CLOSE int fd = open_no_links(reader->folder_fd, name, O_RDONLY | O_NONBLOCK, 0);
+    struct stat status;
 
-    if (fd < 0 && errno != ENOENT)
-        return error_errno(err, "cannot read %s", name);
+    if (fd < 0 && errno == ENOENT)
+        return 0;
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        error_fill_errno(err, "cannot read %s", name);
+        return error_in_store(err);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        error_fill(err, EINVAL, "cannot read %s: it is not a regular file", name);
+        return error_in_store(err);
+    }
     if (!same_file(fd, reader->fd) && !same_file(fd, reader->previous_fd))
         *ret_fd = take_fd(&fd);
     return 0;

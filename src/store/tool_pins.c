@@ -29,7 +29,7 @@ static int fetch_text(void *context, void *data, int *fd, Error *err)
     (void)data;
     close_fd(fd);
     if (file_read(pins->server_fd, TOOL_PINS_FILE, FILE_MAX, &text, &size, err) < 0)
-        return -1;
+        return error_in_store(err);
     return memory_file(text, size, fd, err);
 }
 
@@ -54,9 +54,7 @@ static int take_lock(void *context, void *data, int *fd, Error *err)
     (void)data;
     if (lock < 0) {
         error_fill_errno(err, "cannot open the server's tools.lock");
-        if (err->code == EROFS || err->code == EACCES)
-            error_add_mend(err, "make the store writable");
-        return -1;
+        return error_in_store(err);
     }
     for (int tries = 1; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
         if (errno != EWOULDBLOCK || tries == LOCK_TRIES)

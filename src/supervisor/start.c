@@ -54,7 +54,7 @@ static int open_store(Run *run, Error *err)
     if (store_open(run->policy->store, run->policy->name, &run->store, err) < 0)
         return -1;
     if (log_open(run->store.fd, run->policy->name, &log, err) < 0)
-        return error_mend(err, "make the store writable, or choose another folder with --store");
+        return error_in_store(err);
     reporter_attach_log(run->reporter, log);
     return 0;
 }
