@@ -30,8 +30,22 @@ static int sum_up(const Fallback *fallback, Error *err)
     return error_mend(err, "%s", mend);
 }
 
+/* A child's cause comes only as its words. */
+static bool is_shortage(const Error *err)
+{
+    return err->code == ENOMEM || err->code == EMFILE || err->code == ENFILE ||
+           strstr(err->message, OUT_OF_MEMORY) || strstr(err->message, "Too many open files");
+}
+
 int fallback_next(Fallback *fallback, Error *err)
 {
+    /* It says nothing about the back end, and a bad moment must not cost a run its better walls. */
+    if (is_shortage(err)) {
+        if (err->code == ECHILD)
+            error_add_mend(err, "free some memory, or raise mcpcage's limits, as with 'ulimit -n'");
+        return error_wrap(err, "cannot start %s, so nothing was run",
+                          name_at(fallback, fallback->at));
+    }
     fallback->reasons[fallback->at] = *err;
     if (fallback->at + 1 < fallback->order.count) {
         fallback->at++;

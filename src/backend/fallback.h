@@ -1,5 +1,6 @@
 /* Going through a policy's back ends until one works. Only a back end's own failure leads to the
- * next, and only before the server has been started. A fault in the policy ends the start. */
+ * next, and only before the server has been started. A fault in the policy ends the start, and so
+ * does a lack of memory or descriptors. */
 #pragma once
 
 #include "base/notice.h"

@@ -9,7 +9,7 @@
 
 void out_of_memory(void)
 {
-    (void)fputs("mcpcage: out of memory\n", stderr);
+    (void)fputs(OUT_OF_MEMORY "\n", stderr);
     _exit(EXIT_REFUSED);
 }
 

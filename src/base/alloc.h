@@ -6,6 +6,8 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
+#define OUT_OF_MEMORY "mcpcage: out of memory"
+
 _Noreturn void out_of_memory(void);
 
 /* Passes on the result of a library's allocating call, or exits if it is NULL. */
