@@ -4,8 +4,9 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* Adds the paths in their order. A missing or damaged record is an empty one. */
-void path_record_read(int dir_fd, const char *file, StrList *paths);
+/* Adds the paths in their order. The error's code is EBADMSG for a damaged record, and ENOTSUP for
+ * one of a later version. */
+int path_record_read(int dir_fd, const char *file, StrList *paths, Error *err);
 
 /* Replaces the record atomically. */
 int path_record_write(int dir_fd, const char *name, const StrList *paths, Error *err);

@@ -2,6 +2,7 @@
  * hidden from every server, and not only from those that it starts. */
 #pragma once
 
+#include "base/error.h"
 #include "base/strlist.h"
 
 #define CONFIGS_RECORD "configs.json"
@@ -9,5 +10,5 @@ enum {
     CONFIGS_KEPT = 256
 };
 
-/* Adds their real paths, oldest first. A missing or damaged list is an empty one. */
-void configs_read(const char *store, StrList *paths);
+/* Adds their real paths, oldest first. A missing list is an empty one. */
+int configs_read(const char *store, StrList *paths, Error *err);

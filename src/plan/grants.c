@@ -39,6 +39,8 @@ int plan_territory(Planner *planner, Error *err)
         return error_mend(err, "choose a folder that you can write with --store");
     }
     planner->plan->territory.store = xstrdup(store.real);
+    if (territory_check(&planner->plan->territory, err) < 0)
+        return -1;
     for (size_t i = 0; i < files->write.count; i++)
         claim(planner, files->write.items[i].source);
     if (files->workspace)

@@ -60,7 +60,8 @@ static int vet_config(Planner *planner, const Territory *territory, Resolved *fi
                   file->planted);
         return error_mend(err, "name %s itself with --config if you do mean it", file->real);
     }
-    configs_read(territory->store, &known);
+    if (configs_read(territory->store, &known, err) < 0)
+        return -1;
     return !strlist_has(&known, file->real);
 }
 
@@ -142,8 +143,8 @@ int plan_own_files(Planner *planner, Error *err)
     AUTO_FREE char *default_config = path_join(policy->config_folder, "config.yaml");
     AUTO_STRLIST StrList known = {0};
 
-    configs_read(planner->territory->store, &known);
-    if (hide_own(planner, policy->store, true, "mcpcage's store", err) < 0 ||
+    if (configs_read(planner->territory->store, &known, err) < 0 ||
+        hide_own(planner, policy->store, true, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->default_store, false, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->config_folder, false, "mcpcage's config", err) < 0 ||
         hide_usual_places(planner, err) < 0 || hide_other_configs(planner, &known, err) < 0)

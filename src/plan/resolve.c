@@ -8,13 +8,15 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#define RECORDS "writable"
+
 enum {
     MAX_LINKS = 40
 }; /* As in the kernel. */
 
 char *territory_record_name(const char *path)
 {
-    return xasprintf("writable/%016" PRIx64, text_hash(TEXT_HASH_START, path, strlen(path)));
+    return xasprintf(RECORDS "/%016" PRIx64, text_hash(TEXT_HASH_START, path, strlen(path)));
 }
 
 static bool is_territory(const Territory *territory, const char *path)
@@ -28,8 +30,27 @@ static bool is_territory(const Territory *territory, const char *path)
 
     AUTO_FREE char *name = territory_record_name(path);
     AUTO_FREE char *record = path_join(territory->store, name);
+    struct stat status;
 
-    return access(record, F_OK) == 0;
+    return lstat(record, &status) == 0; /* Its name is the record, whatever has become of it. */
+}
+
+int territory_check(const Territory *territory, Error *err)
+{
+    AUTO_FREE char *folder = path_join(territory->store, RECORDS);
+    struct stat status;
+
+    /* A store that is out of reach stops the start later, with a better message. */
+    if (lstat(folder, &status) < 0)
+        return 0;
+    if (!S_ISDIR(status.st_mode))
+        error_fill(err, ENOTDIR, "%s is not a folder", folder);
+    else if (access(folder, X_OK) < 0)
+        error_fill_errno(err, "cannot enter %s", folder);
+    else
+        return 0;
+    error_add_context(err, "cannot tell where servers could write");
+    return error_in_store(err);
 }
 
 char *territory_around(const Territory *territory, const char *path)

@@ -16,6 +16,9 @@ typedef struct {
     char *store;      /* Its real path. It remembers what earlier runs could write. */
 } Territory;
 
+/* Fails where the store's records cannot be looked up, and so would all seem absent. */
+int territory_check(const Territory *territory, Error *err);
+
 /* The innermost folder (or file) around the real path `path` that a server can write or once could;
  * NULL if there is none. The caller frees it. */
 char *territory_around(const Territory *territory, const char *path);

@@ -30,7 +30,8 @@ enum {
 typedef struct {
     const Plan *plan;
     const Notifier *notifier;
-    StrList *made; /* Paths below the server's folder, parents first. */
+    StrList *made;    /* Paths below the server's folder, parents first. */
+    bool has_cleared; /* Since then, what is made may not have been foreseen. */
 } Maker;
 
 static bool try_lock(const ServerStore *store, off_t byte, short type)
@@ -72,8 +73,12 @@ static void sweep_if_alone(const ServerStore *store)
         return;
 
     AUTO_STRLIST StrList paths = {0};
+    Error unread;
 
-    path_record_read(store->fd, RECORD, &paths);
+    /* Without a descriptor to read it, none could be removed either. The next start will. */
+    if (path_record_read(store->fd, RECORD, &paths, &unread) < 0 &&
+        (unread.code == EMFILE || unread.code == ENFILE))
+        return;
     for (size_t i = paths.count; i-- > 0;)
         remove_if_empty(store, paths.items[i]);
     (void)unlinkat(store->fd, RECORD, 0);
@@ -132,12 +137,14 @@ static int ensure(Maker *maker, int folder, const char *path, mode_t type, const
             return 0;
         if (clear_away(maker, folder, path, &status, err) < 0)
             return -1;
+        maker->has_cleared = true;
     }
     if (create(folder, name, type, link) < 0 ||
         (plan->changes_user &&
          fchownat(folder, name, plan->host_uid, plan->host_gid, AT_SYMLINK_NOFOLLOW) < 0))
         return error_errno(err, "cannot make %s", path);
-    strlist_add(maker->made, path);
+    if (maker->has_cleared)
+        strlist_add(maker->made, path);
     return 0;
 }
 
@@ -153,11 +160,34 @@ static int descend(int *folder, const char *path, Error *err)
     return 0;
 }
 
+static char *place_of(const Mount *state, const Mount *mount)
+{
+    return path_join(path_name(state->source), path_below(mount->target, state->target));
+}
+
+/* Adds what is missing on the way to a mount point, and itself. */
+static void foresee(const ServerStore *store, const Mount *state, const Mount *mount, StrList *made)
+{
+    AUTO_FREE char *path = place_of(state, mount);
+    bool is_missing = false;
+    struct stat status;
+
+    for (const char *end = strchrnul(path, '/'); *end;) {
+        end = strchrnul(end + 1, '/');
+
+        AUTO_FREE char *part = xstrndup(path, (size_t)(end - path));
+
+        is_missing = is_missing || fstatat(store->fd, part, &status, AT_SYMLINK_NOFOLLOW) < 0;
+        if (is_missing)
+            strlist_add(made, part);
+    }
+}
+
 static int make_one(Maker *maker, const ServerStore *store, const Mount *state, const Mount *mount,
                     Error *err)
 {
     const char *top = path_name(state->source);
-    AUTO_FREE char *path = path_join(top, path_below(mount->target, state->target));
+    AUTO_FREE char *path = place_of(state, mount);
     AUTO_CLOSE int folder = open_no_links(store->fd, top, O_PATH | O_DIRECTORY, 0);
 
     if (folder < 0)
@@ -174,26 +204,43 @@ static int make_one(Maker *maker, const ServerStore *store, const Mount *state, 
     return ensure(maker, folder, path, mount->is_folder ? S_IFDIR : S_IFREG, NULL, err);
 }
 
+static const Mount *state_holding(const Plan *plan, size_t index)
+{
+    const Mount *holder = mounts_holder(&plan->mounts, plan->mounts.items[index].target);
+
+    return holder && holder->role == ROLE_STATE ? holder : NULL;
+}
+
+/* The record comes first, so that a start that is killed halfway leaves nothing that is not in it.
+ */
 static int make_all(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                     Error *err)
 {
     AUTO_STRLIST StrList made = {0};
-
-    path_record_read(store->fd, RECORD, &made);
-
     Maker maker = {.plan = plan, .notifier = notifier, .made = &made};
-    size_t recorded = made.count;
     int result = 0;
-    Error later;
+    Error ignored;
 
-    for (size_t i = 0; result == 0 && i < plan->mounts.count; i++) {
-        const Mount *holder = mounts_holder(&plan->mounts, plan->mounts.items[i].target);
+    (void)path_record_read(store->fd, RECORD, &made, &ignored);
 
-        if (holder && holder->role == ROLE_STATE)
-            result = make_one(&maker, store, holder, &plan->mounts.items[i], err);
+    size_t recorded = made.count;
+
+    for (size_t i = 0; i < plan->mounts.count; i++) {
+        const Mount *state = state_holding(plan, i);
+
+        if (state)
+            foresee(store, state, &plan->mounts.items[i], &made);
     }
-    if (made.count > recorded &&
-        path_record_write(store->fd, RECORD, &made, result == 0 ? err : &later) < 0)
+    if (made.count > recorded && path_record_write(store->fd, RECORD, &made, err) < 0)
+        return -1;
+    for (size_t i = 0; result == 0 && i < plan->mounts.count; i++) {
+        const Mount *state = state_holding(plan, i);
+
+        if (state)
+            result = make_one(&maker, store, state, &plan->mounts.items[i], err);
+    }
+    if (maker.has_cleared &&
+        path_record_write(store->fd, RECORD, &made, result == 0 ? err : &ignored) < 0)
         return -1;
     return result;
 }

@@ -1,7 +1,9 @@
 #include "store/store.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -14,7 +16,9 @@
 
 enum {
     RECORD_VERSION = 1,
-    MAX_OWNED_DEPTH = 200
+    MAX_OWNED_DEPTH = 200,
+    LOCK_TRIES = 6000,
+    LOCK_PAUSE_MS = 5,
 };
 
 static int open_folders(const char *path, const char *name, ServerStore *store, Error *err)
@@ -34,14 +38,13 @@ static int open_folders(const char *path, const char *name, ServerStore *store, 
         dir_ensure_beneath(servers, name, 0700, &store->fd, err) < 0)
         return -1;
     store->lock_fd = open_no_links(store->fd, "lock", O_RDWR | O_CREAT, 0600);
-    return store->lock_fd < 0 ? error_errno(err, "cannot write in servers/%s", name) : 0;
+    return store->lock_fd < 0 ? error_errno(err, "cannot open servers/%s/lock", name) : 0;
 }
 
 static int blame_store(const char *path, Error *err)
 {
     error_wrap(err, "cannot use the store at %s", path);
-    return error_mend(err, "make it yours and writable, or choose another folder with --store or "
-                           "MCP_PACKAGE_STORE_DIR");
+    return error_in_store(err);
 }
 
 int store_open(const char *path, const char *name, ServerStore *ret, Error *err)
@@ -64,7 +67,7 @@ static int remember_writable(const ServerStore *store, const char *path, Error *
     AUTO_JSON json_t *record = json_new_object();
     AUTO_CLOSE int folder = -1;
 
-    if (faccessat(store->root_fd, name, F_OK, 0) == 0)
+    if (fstatat(store->root_fd, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0)
         return 0;
     json_put(record, "version", json_integer(RECORD_VERSION));
     json_put(record, "path", json_text(path));
@@ -73,15 +76,35 @@ static int remember_writable(const ServerStore *store, const char *path, Error *
 
     if (dir_ensure_beneath(store->root_fd, folder_name, 0700, &folder, err) < 0)
         return -1;
-    return file_replace(folder, path_name(name), text, strlen(text), err);
+    /* By way of the store's top, which stays small enough to be swept for drafts. */
+    return file_replace(store->root_fd, name, text, strlen(text), err);
+}
+
+/* Two starts with two new config files must not each write a list without the other's. */
+static int lock_configs(const ServerStore *store, int *ret_fd, Error *err)
+{
+    AUTO_CLOSE int fd = openat(store->root_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0)
+        return error_errno(err, "cannot lock " CONFIGS_RECORD);
+    /* A file system that cannot lock a folder must do without. */
+    for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK; tries++) {
+        if (tries == LOCK_TRIES)
+            return error_set(err, EBUSY, "another start has kept " CONFIGS_RECORD " locked");
+        (void)poll(NULL, 0, LOCK_PAUSE_MS);
+    }
+    *ret_fd = take_fd(&fd);
+    return 0;
 }
 
 static int remember_config(const ServerStore *store, const Plan *plan, Error *err)
 {
+    AUTO_CLOSE int lock = -1;
     AUTO_STRLIST StrList known = {0};
     AUTO_STRLIST StrList kept = {0};
 
-    configs_read(plan->territory.store, &known);
+    if (lock_configs(store, &lock, err) < 0 || configs_read(plan->territory.store, &known, err) < 0)
+        return -1;
     strlist_add_once(&known, plan->new_config);
     for (size_t i = known.count > CONFIGS_KEPT ? known.count - CONFIGS_KEPT : 0; i < known.count;
          i++)
