@@ -108,6 +108,15 @@ static int check_result(const ClientFile *file, const char *text, Error *err)
     return error_mend(err, "change this entry by hand");
 }
 
+static bool is_intact(const UserFile *file)
+{
+    AUTO_USER_FILE UserFile now = {0};
+    Error ignored;
+
+    return user_file_read(file->path, file->size, &now, &ignored) == 0 && now.size == file->size &&
+           memcmp(now.text, file->text, now.size) == 0;
+}
+
 int client_file_write(ClientFile *file, const char *store, char **ret_backup, Error *err)
 {
     AUTO_FREE char *text = splices_apply(&file->tree, &file->splices);
@@ -116,7 +125,7 @@ int client_file_write(ClientFile *file, const char *store, char **ret_backup, Er
     if (check_result(file, text, err) < 0 || back_up(file, store, &backup, err) < 0)
         return -1;
     if (user_file_replace(&file->file, text, strlen(text), err) < 0) {
-        if (err->code == USER_FILE_CHANGED || err->code == EACCES) /* Nothing was written. */
+        if (err->code == USER_FILE_CHANGED || err->code == EMFILE || is_intact(&file->file))
             (void)unlink(backup);
         else
             error_add_mend(err, "its old content is also in %s", backup);
