@@ -7,12 +7,16 @@ readonly SYSROOT_PACKAGES=(libc6-dev libcmocka-dev libevent-dev libfuse3-dev lib
     libseccomp-dev libsystemd-dev libyaml-dev)
 sysroot=$MCPCAGE_DEV_CACHE/sysroot-arm64-$(cksum <<<"${SYSROOT_PACKAGES[*]}" | cut -d ' ' -f 1)
 
-# arm64_apt FOLDER ARGUMENT...: an apt that sees an empty arm64 machine, and keeps all in FOLDER.
-arm64_apt() {
-    limit 900 apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
-        -o "APT::Sandbox::User=$(id -un)" -o "Dir::State=$1" -o Dir::State::Status=/dev/null \
-        -o "Dir::Cache=$1" -o "Dir::Etc::SourceList=$1/sources.list" -o Dir::Etc::SourceParts=- \
-        -o Dir::Etc::PreferencesParts=- -o Debug::NoLocking=true "${@:2}"
+# An apt that sees an empty arm64 machine, and keeps all in the folder $1. Of this machine's settings it
+# gets only those for downloads, since the hooks among the rest would act on the machine's own cache.
+arm64_apt_settings() {
+    apt-config dump --no-empty Acquire | grep -v IndexTargets
+    cat <<END
+APT { Architecture "arm64"; Architectures "arm64"; Sandbox::User "$(id -un)"; };
+Dir { State "$1"; State::Status "/dev/null"; Cache "$1"; };
+Dir::Etc { Main "/dev/null"; SourceList "$1/sources.list"; };
+Dir::Etc { Parts "$1/none"; SourceParts "$1/none"; PreferencesParts "$1/none"; };
+END
 }
 
 make_sysroot() {
@@ -20,13 +24,11 @@ make_sysroot() {
 
     say "Unpacking Debian's arm64 libraries into $sysroot"
     rm -rf "$draft"
-    mkdir -p "$draft"/apt/{lists,archives}/partial "$draft/var/lib/dpkg"
+    mkdir -p "$draft"/apt/{lists/partial,archives/partial,none} "$draft/var/lib/dpkg"
     scripts/lib/debian-sources >"$draft/apt/sources.list"
-    # Without the machine's hooks, which would act on the machine's own cache.
-    apt-config dump | grep '^Acquire::' | grep -v IndexTargets >"$draft/apt/apt.conf"
-    echo 'Dir::Etc::Parts "/dev/null"; Dir::Etc::Main "/dev/null";' >>"$draft/apt/apt.conf"
-    APT_CONFIG=$draft/apt/apt.conf arm64_apt "$draft/apt" update >&2
-    APT_CONFIG=$draft/apt/apt.conf arm64_apt "$draft/apt" install --yes --download-only \
+    arm64_apt_settings "$draft/apt" >"$draft/apt/apt.conf"
+    APT_CONFIG=$draft/apt/apt.conf limit 900 apt-get -qq update >&2
+    APT_CONFIG=$draft/apt/apt.conf limit 900 apt-get -qq install --download-only \
         --no-install-recommends "${SYSROOT_PACKAGES[@]}" >&2
     for deb in "$draft"/apt/archives/*.deb; do
         dpkg-deb --extract "$deb" "$draft"
@@ -52,7 +54,7 @@ c = [$(have ccache && echo "'ccache', ")'$CROSS_TRIPLET-gcc', '--sysroot=$sysroo
 ar = '$CROSS_TRIPLET-ar'
 strip = '$CROSS_TRIPLET-strip'
 pkgconfig = 'pkg-config'
-exe_wrapper = ['qemu-aarch64-static', '-L', '$sysroot']
+exe_wrapper = ['$PWD/.cache/qemu-aarch64', '-L', '$sysroot']
 
 [properties]
 sys_root = '$sysroot'
@@ -67,8 +69,10 @@ endian = 'little'
 END
 }
 
-# Leaves the programs and their tests in build-aarch64.
+# cross_build [QEMU]: leaves the programs and their tests in build-aarch64.
 cross_build() {
+    local qemu=${1-}
+
     install_packages build cross
     mkdir -p "$MCPCAGE_DEV_CACHE" .cache
     (
@@ -76,6 +80,7 @@ cross_build() {
         umask 022
         if [[ ! -d $sysroot ]]; then make_sysroot; fi
     ) 9>"$MCPCAGE_DEV_CACHE/sysroot.lock"
+    ln -sfn "${qemu:-$(command -v qemu-aarch64 || command -v qemu-aarch64-static)}" .cache/qemu-aarch64
     # Meson reads a cross file only once.
     if ! cross_file | cmp -s - .cache/aarch64.ini || [[ ! -f $CROSS_BUILD/build.ninja ]]; then
         rm -rf "$CROSS_BUILD"
@@ -85,4 +90,17 @@ cross_build() {
     fi
     say "Building for aarch64 in $CROSS_BUILD"
     build_in "$CROSS_BUILD"
+}
+
+# The stage `cross` of scripts/test. Debian 12's QEMU can build, but lacks openat2, which many tests use.
+cross_tests() {
+    if ! conda_install qemu qemu-execve-aarch64; then
+        say "skipped: needs a newer qemu-user than Debian 12's; install micromamba, which gets one"
+        tally 'aarch64' 0 0 1
+        return
+    fi
+    install_packages lintian
+    cross_build "$MCPCAGE_DEV_CACHE/qemu/bin/qemu-execve-aarch64"
+    suite 'unit tests, on aarch64' unit_tests "$CROSS_BUILD"
+    MCPCAGE_SYSROOT=$sysroot suite 'packages for aarch64' end_to_end_tests build tests/install/cross.js
 }

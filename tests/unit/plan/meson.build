@@ -1,4 +1,4 @@
-foreach name : ['remedy', 'resolve_properties', 'seccomp', 'seccomp_oci']
+foreach name : ['remedy', 'resolve_properties', 'seccomp', 'seccomp_oci', 'seccomp_processor']
   test(
     'plan/' + name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [plan, cmocka]),

@@ -68,6 +68,12 @@ static int verdict(const SeccompFilter *filter, const long call[5])
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REACHED),
     };
+
+    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 && errno == ENOSYS) {
+        print_message("needs seccomp, which qemu-user lacks\n");
+        skip();
+    }
+
     int *shared = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
     int status = 0;
 
