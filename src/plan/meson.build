@@ -1,6 +1,24 @@
 subdir('seccomp')
 subdir('program')
 
+# mcpcage finds its other files from where it lies, so that an installed tree can be moved.
+from_bin = {}
+foreach folder : ['libexecdir', 'datadir']
+  target = get_option('prefix') / get_option(folder) / 'mcpcage'
+  shared = '/'
+  up = '.'
+  foreach part : (get_option('prefix') / get_option('bindir')).split('/')
+    if part in ['', '.']
+      continue
+    elif up == '.' and target.startswith(shared + part + '/')
+      shared += part + '/'
+    else
+      up = up == '.' ? '..' : up / '..'
+    endif
+  endforeach
+  from_bin += {folder: up / ('^' + target).replace('^' + shared, '')}
+endforeach
+
 plan = declare_dependency(
   link_with: static_library(
     'plan',
@@ -35,8 +53,8 @@ plan = declare_dependency(
     'unsafe.c',
     'walls.c',
     c_args: [
-      '-DMCPCAGE_LIBEXEC_FROM_BIN="../@0@/mcpcage"'.format(get_option('libexecdir')),
-      '-DMCPCAGE_DATA_FROM_BIN="../@0@/mcpcage"'.format(get_option('datadir')),
+      '-DMCPCAGE_LIBEXEC_FROM_BIN="@0@"'.format(from_bin['libexecdir']),
+      '-DMCPCAGE_DATA_FROM_BIN="@0@"'.format(from_bin['datadir']),
     ],
     dependencies: policy,
   ),
