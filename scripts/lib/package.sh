@@ -118,6 +118,8 @@ The programs hold parts of glibc, libevent, Jansson and libyaml. Their notices a
 /usr/share/doc/mcpcage/licenses. glibc is under the GNU Lesser General Public License, which is
 in /usr/share/common-licenses/LGPL-2.1.
 END
+    rm "$doc/LICENSE"
+    ln -s copyright "$doc/LICENSE" # The README links to it.
     install -D -m 644 data/debian/lintian-overrides "$usr/share/lintian/overrides/mcpcage"
 }
 

@@ -20,6 +20,7 @@ import {
   installBuild,
   makePackages,
   needsHiding,
+  ordinaryUser,
   SLOW,
 } from './lib/installed.js';
 import { needsOverlay, throwAwayRoot } from './lib/overlay.js';
@@ -59,7 +60,7 @@ test('out of the checkout', async (t) => {
     assertComplete(first);
     assertLicences(first);
     assert.match(fs.readFileSync(`${first}/README`, 'utf8'), /needs glibc 2\.\d+ or later/);
-    await sh(`${first}/bin/mcpcage`, 'run', '--', 'true');
+    await sh(...(await ordinaryUser(world)), `${first}/bin/mcpcage`, 'run', '--', 'true');
 
     const moved = `${world.mkdir('~/my tools')}/it's $here`;
     fs.renameSync(first, moved);
