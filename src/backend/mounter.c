@@ -21,6 +21,7 @@
 #include "base/file.h"
 #include "base/mount.h"
 #include "base/process.h"
+#include "base/process_tree.h"
 #include "base/text.h"
 #include "plan/fuse.h"
 
@@ -193,8 +194,7 @@ static void answer(Post *post)
 /* It is if it sleeps while news waits for it. One that is stopped or short of processor is not. */
 static bool is_supervisor_stuck(const Post *post)
 {
-    AUTO_FREE char *name = xasprintf("%d/stat", post->supervisor_pid);
-    AUTO_FREE char *text = NULL;
+    Kinship supervisor;
     Error nothing = {0};
     int unread = 0;
 
@@ -202,12 +202,8 @@ static bool is_supervisor_stuck(const Post *post)
         tell(post, NEWS_NONE, &nothing);
         return false;
     }
-    if (file_read(post->mounts.host_proc, name, 4096, &text, NULL, &nothing) < 0)
-        return true;
-
-    const char *state = strrchr(text, ')') ?: "";
-
-    return text_starts_with(state, ") S") || text_starts_with(state, ") D");
+    return !process_kinship(post->mounts.host_proc, post->supervisor_pid, &supervisor) ||
+           supervisor.state == 'S' || supervisor.state == 'D';
 }
 
 /* To measure a process, the supervisor borrows its descriptors and reads its files in /proc. Either
