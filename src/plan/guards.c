@@ -51,6 +51,18 @@ static bool is_sandbox_own(const Mount *mount, const char *path)
            (mount->kind != MOUNT_TMPFS || text_equal(mount->target, path));
 }
 
+/* These come into view after the guards, and are no host's files to them. */
+static bool is_own_in_store(const Planner *planner, const char *path)
+{
+    const Policy *policy = planner->policy;
+    AUTO_FREE char *own = xasprintf("%s/servers/%s", policy->store, policy->name);
+    bool is_own = *(path_below(path, own) ?: "");
+
+    for (size_t i = 0; i < policy->package.read.count; i++)
+        is_own |= path_is_within(path, policy->package.read.items[i]);
+    return is_own;
+}
+
 static int hide_named_paths(Planner *planner, Error *err)
 {
     const PathRules *rules = &planner->policy->filesystem.hide;
@@ -61,7 +73,7 @@ static int hide_named_paths(Planner *planner, Error *err)
         AUTO_FREE char *behind = mounts_host_path(planner->mounts, rule->source);
         const Mount *own = mounts_covering(planner->mounts, rule->source);
 
-        if (is_sandbox_own(own, rule->source)) {
+        if (is_sandbox_own(own, rule->source) || is_own_in_store(planner, rule->source)) {
             error_set(err, EINVAL, "cannot hide %s (%s): it is the sandbox's own, not the host's",
                       rule->source, rule->origin);
             return error_mend(err, "remove that rule");
@@ -142,6 +154,15 @@ static int hide_locked_folders(Planner *planner, StrList *folders, Error *err)
     return 0;
 }
 
+/* A link that a server may have planted gets to hide a part of a grant, and not the system or a
+ * program. More likely it is a dotfile manager's, in a folder that was once granted. */
+static bool may_hide(const Planner *planner, const Resolved *path)
+{
+    const Mount *mount = path->escape ? mounts_showing(planner->mounts, path->real) : NULL;
+
+    return !path->escape || (mount && mount->role == ROLE_GRANT && !system_covers(path->real));
+}
+
 static int hide_credentials(Planner *planner, StrList *paths, Error *err)
 {
     size_t before = planner->mounts->count;
@@ -154,8 +175,7 @@ static int hide_credentials(Planner *planner, StrList *paths, Error *err)
 
         if (exists < 0 || check_added(planner, before, err) < 0)
             return -1;
-        /* A planted link named .ssh must not get to hide the system. */
-        if (exists && !path.escape &&
+        if (exists && may_hide(planner, &path) &&
             cover_hide(planner, &path, HIDE_UNLESS_NAMED, "credentials", err) < 0)
             return -1;
     }

@@ -1,6 +1,7 @@
 #include "plan/locks.h"
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "plan/cover.h"
 
 static bool has_all(const Resolved *folder, mode_t rights)
@@ -20,6 +21,15 @@ static bool may_open(const Planner *planner, const Resolved *folder, const char 
     return area || !has_all(folder, S_IRUSR | S_IXUSR);
 }
 
+/* Hiding such a folder would leave the grant, and take the guards in it away. */
+static bool holds_grant(const Planner *planner, const char *folder)
+{
+    for (size_t i = 0; i < planner->granted.count; i++)
+        if (path_is_within(planner->granted.items[i], folder))
+            return true;
+    return false;
+}
+
 /* `inside` is what could not be looked at in the folder at `path`. */
 static int hide_locked(Planner *planner, const char *path, const char *inside, Error *err)
 {
@@ -30,7 +40,7 @@ static int hide_locked(Planner *planner, const char *path, const char *inside, E
     (void)resolve_path(planner->territory, path, &folder, err); /* Else it stays in sight. */
     if (!may_open(planner, &folder, inside))
         return 0;
-    if (folder.exists && !folder.links.count &&
+    if (folder.exists && !folder.links.count && !holds_grant(planner, path) &&
         cover_hide(planner, &folder, HIDE_UNLESS_NAMED, "unreadable, so it could not be searched",
                    err) < 0)
         return -1;

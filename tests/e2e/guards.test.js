@@ -61,6 +61,27 @@ test("the home folder's credentials are hidden wherever their links lead", async
   }
 });
 
+testOnce('that holds for a link in a folder that a server could write, too', async (t) => {
+  const world = new World(t);
+  const read = ['read', world.write('~/dotfiles/gh/hosts.yml', 'secret')];
+  const flags = ['--read', world.path('~/dotfiles'), '--write', world.mkdir('~/.config')];
+
+  assert.equal(await world.probe(flags, read), 'ok secret');
+  world.symlink('~/.config/gh', '../dotfiles/gh');
+  world.symlink('~/.config/op', '/usr/lib');
+  assert.equal(await world.probe(flags, read), 'ENOENT');
+  assertExit(await world.run(flags, ['true']));
+});
+
+testOnce("--hide refuses a path in the server's own folders, which it cannot hide", async (t) => {
+  const world = new World(t);
+  const file = world.write('store/servers/a/workspace/notes');
+
+  const result = await world.run(['--name', 'a', '--hide', file], ['true']);
+  assert.match(assertExit(result, 125).stderr, /the sandbox's own/);
+  assertExit(await world.run(['--name', 'b', '--hide', file], ['true']));
+});
+
 test('--hide beats every grant', async (t) => {
   const world = new World(t);
   const file = world.write('work/private/a', 'secret');
