@@ -18,6 +18,7 @@ cli_sources = files(
   'main.c',
   'manual.c',
   'no_memory.c',
+  'older_glibc.c',
   'output.c',
   'profiles.c',
   'ps.c',
