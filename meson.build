@@ -86,6 +86,11 @@ libyaml = libraries['yaml-0.1']
 libseccomp = dependency('libseccomp', version: '>= 2.5')
 
 source_root = include_directories('src')
+own_folders = {
+  'programs': get_option('libexecdir') / 'mcpcage',
+  # With the prefix ~/.local, share/mcpcage is the store, which only its owner may enter.
+  'data': get_option('datadir') / 'mcpcage-data',
+}
 
 subdir('profiles')
 subdir('systemd')
@@ -130,7 +135,7 @@ foreach name, sources : {'mcpcage-init': init_sources, 'mcpcage-probe': probe_so
     link_args: ['-static-pie', '-fno-sanitize=all'],
     override_options: ['b_pie=false'],
     install: true,
-    install_dir: get_option('libexecdir') / 'mcpcage',
+    install_dir: own_folders['programs'],
   )
 endforeach
 
@@ -139,7 +144,7 @@ configure_file(
   input: 'data/mcpcage-bwrap',
   output: 'mcpcage-bwrap',
   copy: true,
-  install_dir: get_option('datadir') / 'mcpcage',
+  install_dir: own_folders['data'],
 )
 
 subdir('data')

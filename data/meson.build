@@ -21,7 +21,7 @@ foreach kind : ['config', 'profile']
     command: [mcpcage, 'schema', kind],
     capture: true,
     install: true,
-    install_dir: datadir / 'mcpcage',
+    install_dir: own_folders['data'],
   )
 endforeach
 

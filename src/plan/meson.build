@@ -3,8 +3,8 @@ subdir('program')
 
 # mcpcage finds its other files from where it lies, so that an installed tree can be moved.
 from_bin = {}
-foreach folder : ['libexecdir', 'datadir']
-  target = get_option('prefix') / get_option(folder) / 'mcpcage'
+foreach name, folder : own_folders
+  target = get_option('prefix') / folder
   shared = '/'
   up = '.'
   foreach part : (get_option('prefix') / get_option('bindir')).split('/')
@@ -16,7 +16,7 @@ foreach folder : ['libexecdir', 'datadir']
       up = up == '.' ? '..' : up / '..'
     endif
   endforeach
-  from_bin += {folder: up / ('^' + target).replace('^' + shared, '')}
+  from_bin += {name: up / ('^' + target).replace('^' + shared, '')}
 endforeach
 
 plan = declare_dependency(
@@ -53,8 +53,8 @@ plan = declare_dependency(
     'unsafe.c',
     'walls.c',
     c_args: [
-      '-DMCPCAGE_LIBEXEC_FROM_BIN="@0@"'.format(from_bin['libexecdir']),
-      '-DMCPCAGE_DATA_FROM_BIN="@0@"'.format(from_bin['datadir']),
+      '-DMCPCAGE_LIBEXEC_FROM_BIN="@0@"'.format(from_bin['programs']),
+      '-DMCPCAGE_DATA_FROM_BIN="@0@"'.format(from_bin['data']),
     ],
     dependencies: policy,
   ),

@@ -75,7 +75,7 @@ describe('selftest', { concurrency: 3 }, () => {
     assert.deepEqual(report.passedOver, []);
     report.assert([...ESSENTIAL, ...LIMITS], 'passed');
     report.assert(['outlive-mcpcage', 'tmp-size', 'tcp-filtered', 'read-hidden'], 'passed');
-    assert.match(fs.readFileSync(installed('share/mcpcage/mcpcage-bwrap'), 'utf8'), /userns,/);
+    assert.match(fs.readFileSync(installed('share/mcpcage-data/mcpcage-bwrap'), 'utf8'), /userns,/);
   });
 
   test('fails --isolation none, whose limits still hold', async (t) => {

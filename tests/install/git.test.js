@@ -39,9 +39,11 @@ test('the last commit installs from a Git URL', { skip }, async (t) => {
 
   const mcpcage = world.path('~/.local/bin/mcpcage');
   const clone = world.path('~/mcpcage');
-  // In this prefix, the default store shares its folder with installed files.
+  // The default store lies in this prefix too.
   delete world.env.MCP_PACKAGE_STORE_DIR;
   await assertConfines(world, { mcpcage, server, via: hiding(ROOT, clone) });
+
+  assert.equal(fs.statSync(world.path('~/.local/share/mcpcage')).mode & 0o777, 0o700);
 
   await asUser('ninja -C mcpcage/build uninstall');
   const left = fs.readdirSync(world.path('~/.local'), { recursive: true, withFileTypes: true });
@@ -53,7 +55,7 @@ test('the last commit installs from a Git URL', { skip }, async (t) => {
     'the store is kept',
   );
   assert.deepEqual(
-    files.filter((file) => !file.includes('/.local/share/mcpcage/') || /schema|bwrap/.test(file)),
+    files.filter((file) => !file.includes('/.local/share/mcpcage/')),
     [],
   );
 });

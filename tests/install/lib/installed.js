@@ -35,9 +35,9 @@ export const INSTALLED_FILES = [
   /^share\/bash-completion\/completions\/mcpcage$/,
   /^share\/zsh\/(site-functions|vendor-completions)\/_mcpcage$/,
   /^share\/fish\/vendor_completions.d\/mcpcage.fish$/,
-  /^share\/mcpcage\/config.schema.json$/,
-  /^share\/mcpcage\/profile.schema.json$/,
-  /^share\/mcpcage\/mcpcage-bwrap$/,
+  /^share\/mcpcage-data\/config.schema.json$/,
+  /^share\/mcpcage-data\/profile.schema.json$/,
+  /^share\/mcpcage-data\/mcpcage-bwrap$/,
   /^share\/doc\/mcpcage\/docs\/install.md$/,
   /^share\/doc\/mcpcage\/SECURITY.md$/,
 ];
