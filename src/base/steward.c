@@ -2,13 +2,17 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
+
+#define NAME "mcpcage-steward"
 
 enum {
     /* Counted in steps, so that time in which both processes were stopped does not use it up. */
@@ -33,7 +37,7 @@ struct Steward {
     } kept;
     pid_t pid;
     int channel;
-    bool is_retiring;
+    bool keeps_all, is_retiring;
 };
 
 /* It ends before `failure`, unless it tells of one. */
@@ -66,6 +70,11 @@ void steward_keep(Steward *steward, int fd)
         *LIST_APPEND(&steward->kept) = fd;
 }
 
+void steward_keep_all(Steward *steward)
+{
+    steward->keeps_all = true;
+}
+
 static int take_first(Attachments *attached)
 {
     int fd = attached->count ? take_fd(&attached->fds[0]) : -1;
@@ -79,9 +88,13 @@ static bool serve_one(const Steward *steward, int channel, const Error *unfit)
 {
     Attachments attached = {0};
     Message message = {0};
+    ssize_t size = fdpass_receive(channel, &message, PLAIN_SIZE, &attached);
 
-    if (fdpass_receive(channel, &message, PLAIN_SIZE, &attached) != PLAIN_SIZE ||
-        message.duty >= steward->duties.count)
+    if (size < 0 && errno == EMSGSIZE) {
+        error_fill(&message.failure, EMFILE, "the steward has no descriptor free");
+        return fdpass_send(channel, &message, sizeof message, NULL, 0) == 0;
+    }
+    if (size != PLAIN_SIZE || message.duty >= steward->duties.count)
         return false;
 
     const Duty *duty = &steward->duties.items[message.duty];
@@ -101,7 +114,8 @@ static _Noreturn void serve(Steward *steward, int channel, int (*confine)(Error 
     Error unfit = {0};
 
     steward_keep(steward, channel);
-    if (become_helper("mcpcage-steward", steward->kept.items, steward->kept.count) < 0)
+    if ((steward->keeps_all ? prctl(PR_SET_NAME, NAME)
+                            : become_helper(NAME, steward->kept.items, steward->kept.count)) < 0)
         _exit(EXIT_FAILURE);
 
     bool is_fit = confine(&unfit) == 0;
@@ -124,8 +138,10 @@ int steward_start(Steward *steward, int (*confine)(Error *err), Error *err)
 
     if (child < 0)
         return error_errno(err, "cannot start the steward");
-    if (child == 0)
+    if (child == 0) {
+        close_fd(&ours);
         serve(steward, theirs, confine);
+    }
     steward->pid = child;
     steward->channel = take_fd(&ours);
     return 0;
@@ -206,7 +222,8 @@ void steward_free(Steward *steward)
     if (!steward)
         return;
     close_fd(&steward->channel);
-    if (steward->pid)
+    /* The gateway reaps whatever ends, after which the pid may be a stranger's. */
+    if (steward->pid && waitpid(steward->pid, NULL, WNOHANG) == 0)
         process_reap(steward->pid, END_TIMEOUT_MS);
     free(steward->duties.items);
     free(steward->kept.items);

@@ -1,4 +1,4 @@
-/* The process that does the supervisor's work on files, so that the supervisor can do without any.
+/* The process that does a supervisor's or the gateway's work on files, so that those need none.
  *
  * It is a fork, made before the first byte from the server is read, and runs errands on its own
  * copy of their contexts. Whoever asks may have been subverted since. So an errand takes its paths
@@ -31,6 +31,7 @@ Steward *steward_new(void);
  * others. A negative one is passed over. */
 void steward_enlist(Steward *steward, const Errand *errand, void *context);
 void steward_keep(Steward *steward, int fd);
+void steward_keep_all(Steward *steward); /* The standard streams too. */
 
 /* Forks. The child calls `confine`, and fails every errand if that fails. */
 int steward_start(Steward *steward, int (*confine)(Error *err), Error *err);

@@ -24,8 +24,9 @@ typedef struct {
 /* Checks the values of --accept-host and --accept-origin. */
 int access_check_settings(const GatewaySettings *settings, Error *err);
 
-/* Takes --token-file, the variable, or else the store's own token, made if there is none. */
-int bearer_load(const GatewaySettings *settings, const char *store, Console *console, Bearer *ret,
+/* Takes --token-file, the variable, or else the store's own token, made if there is none.
+ * Adds to `remarks` what the user should hear. */
+int bearer_load(const GatewaySettings *settings, const char *store, StrList *remarks, Bearer *ret,
                 Error *err);
 
 /* Host and Origin. An origin of --accept-origin also gets the headers of CORS. */

@@ -55,7 +55,7 @@ static int parse_token(const char *text, size_t size, const char *source, Bearer
     return 0;
 }
 
-static int read_token(const char *path, Console *console, Bearer *ret, Error *err)
+static int read_token(const char *path, StrList *remarks, Bearer *ret, Error *err)
 {
     AUTO_FREE char *text = NULL;
     size_t size = 0;
@@ -64,7 +64,7 @@ static int read_token(const char *path, Console *console, Bearer *ret, Error *er
     if (file_read(AT_FDCWD, path, 2 * (size_t)BEARER_MAX, &text, &size, err) < 0)
         return error_wrap(err, "cannot read the token");
     if (stat(path, &status) == 0 && (status.st_mode & (S_IROTH | S_IWOTH)))
-        console_say(console, "warning: other users may read or write the token in %s", path);
+        strlist_addf(remarks, "warning: other users may read or write the token in %s", path);
     return parse_token(text, size, path, ret, err);
 }
 
@@ -90,11 +90,11 @@ static int make_token(const char *store, const char *path, Error *err)
     return file_replace(fd, path_name(path), line, MADE_DIGITS + 1, err);
 }
 
-int bearer_load(const GatewaySettings *settings, const char *store, Console *console, Bearer *ret,
+int bearer_load(const GatewaySettings *settings, const char *store, StrList *remarks, Bearer *ret,
                 Error *err)
 {
     if (settings->token_file)
-        return read_token(settings->token_file, console, ret, err);
+        return read_token(settings->token_file, remarks, ret, err);
     if (settings->token)
         return parse_token(settings->token, strlen(settings->token), GATEWAY_TOKEN_VARIABLE, ret,
                            err);
@@ -106,8 +106,8 @@ int bearer_load(const GatewaySettings *settings, const char *store, Console *con
         return error_mend_if_none(
             err, "make it writable, choose another with --store, or name a --token-file");
     }
-    if (read_token(path, console, ret, err) < 0)
+    if (read_token(path, remarks, ret, err) < 0)
         return error_mend(err, "remove %s, and a new one is made", path);
-    console_say(console, "clients need the token in %s", path);
+    strlist_addf(remarks, "clients need the token in %s", path);
     return 0;
 }

@@ -113,7 +113,7 @@ void discovery_read_answer(Instance *instance, Span reply)
     } else if (json_array_size(versions) == 0) {
         instance->is_of_older_era = true;
         /* The session that the client now begins will need the port that this one holds. */
-        if (instance->service->recipe.holds_port)
+        if (instance->service->holds_port)
             worker_end(instance->worker);
         else
             discovery_give_up(instance, "");

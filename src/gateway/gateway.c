@@ -32,25 +32,33 @@ typedef struct {
     Gateway gateway;
     Doors doors;
     int signal_fd;
+    int systemd_fd; /* Or -1. */
+    bool has_lost_steward;
     struct event *signals, *drain;
     uint64_t drain_end_ms;
 } Process;
 
 /* As sd_notify(3). Where that fails, systemd's own timeout tells of it. */
-static void tell_systemd(const char *state)
+static int connect_to_systemd(void)
 {
     const char *path = getenv("NOTIFY_SOCKET");
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
     if (!path || !text_copy(address.sun_path, sizeof address.sun_path, path))
-        return;
+        return -1;
 
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
 
     if (*path == '@')
         address.sun_path[0] = '\0';
-    (void)sendto(fd, state, strlen(state), MSG_DONTWAIT, (const struct sockaddr *)&address,
-                 (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path)));
+    return fd < 0 || connect(fd, (const struct sockaddr *)&address, size) < 0 ? -1 : take_fd(&fd);
+}
+
+static void tell_systemd(const Process *process, const char *state)
+{
+    if (process->systemd_fd >= 0)
+        (void)send(process->systemd_fd, state, strlen(state), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void reload(Gateway *gateway)
@@ -64,24 +72,6 @@ static void reload(Gateway *gateway)
     } else {
         console_say(gateway->console, "reloaded the config file");
     }
-}
-
-/* As PID 1 of a container, we also get the orphans of others. */
-static void reap(Gateway *gateway)
-{
-    int status;
-
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        Instance *instance = TAILQ_FIRST(&gateway->instances);
-
-        while (instance && worker_pid(instance->worker) != pid)
-            instance = TAILQ_NEXT(instance, link);
-        if (instance)
-            instance_reaped(instance, status);
-        else
-            scrape_reaped(gateway, pid);
-    }
-    services_prune(gateway);
 }
 
 static void on_drain_due(evutil_socket_t fd, short what, void *context)
@@ -116,8 +106,31 @@ static void drain(Process *process)
         return;
     console_say(gateway->console, "shutting down; running requests have %s to finish",
                 duration_text(gateway->settings->drain_ms).text);
-    tell_systemd("STOPPING=1");
+    tell_systemd(process, "STOPPING=1");
     event_arm_for(process->drain, DRAIN_POLL_MS);
+}
+
+/* As PID 1 of a container, we also get the orphans of others. */
+static void reap(Process *process)
+{
+    Gateway *gateway = &process->gateway;
+    int status;
+
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        Instance *instance = TAILQ_FIRST(&gateway->instances);
+
+        while (instance && worker_pid(instance->worker) != pid)
+            instance = TAILQ_NEXT(instance, link);
+        if (instance)
+            instance_reaped(instance, status);
+        else
+            scrape_reaped(gateway, pid);
+        if (pid == launcher_pid(gateway->launcher) && !process->has_lost_steward) {
+            process->has_lost_steward = true;
+            drain(process);
+        }
+    }
+    services_prune(gateway);
 }
 
 static void on_signal(evutil_socket_t fd, short what, void *context)
@@ -129,7 +142,7 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
     if (info.ssi_signo == SIGCHLD)
-        reap(&process->gateway);
+        reap(process);
     else if (info.ssi_signo != SIGHUP)
         drain(process);
     else if (!process->gateway.is_draining)
@@ -193,30 +206,30 @@ static void announce(const Process *process)
                     "warning: this port speaks plain HTTP; put a proxy with TLS in front of it");
     TAILQ_FOREACH(service, &gateway->services, link)
     console_say(gateway->console, "serving http://%s/mcp/%s", process->doors.where.text,
-                service->recipe.name);
-    tell_systemd("READY=1");
+                service->name);
+    tell_systemd(process, "READY=1");
 }
 
 static int start(Process *process, Error *err)
 {
     Gateway *gateway = &process->gateway;
     const HttpSetup setup = routes_setup(gateway);
-    Error problem;
 
     /* Keeps the token and the messages out of core files, and from our user's other processes. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot protect the gateway's memory");
-    if (services_load(gateway, err) < 0)
+    raise_fd_limit(gateway);
+    process->systemd_fd = connect_to_systemd();
+    if (launcher_start(gateway->settings, gateway->console, &gateway->launcher, err) < 0 ||
+        services_load(gateway, err) < 0)
         return -1;
     gateway->http = http_server_new(gateway->loop, &setup);
     if (doors_open(gateway->settings->listen, gateway->loop, http_server_accept, gateway->http,
                    &process->doors, err) < 0)
         return -1;
     gateway->access.is_loopback = process->doors.is_loopback;
-    raise_fd_limit(gateway);
-    if (nursery_open(&gateway->nursery, &problem) < 0)
-        console_say(gateway->console, "warning: sessions get no cgroup of their own: %s",
-                    problem.message);
+    if (gateway_shed(gateway, err) < 0)
+        return -1;
     announce(process);
     return 0;
 }
@@ -233,14 +246,14 @@ static void process_clear(Process *process)
     TAILQ_FOREACH(service, &gateway->services, link)
     service->is_removed = true;
     services_prune(gateway);
-    nursery_close(&gateway->nursery);
+    launcher_free(gateway->launcher);
     console_close(gateway->console);
     event_drop(&process->signals);
     event_drop(&process->drain);
     close_fd(&process->signal_fd);
+    close_fd(&process->systemd_fd);
     if (gateway->loop)
         event_base_free(gateway->loop);
-    free(gateway->store);
 }
 
 /* Such as /dev/fd/3 or /dev/stdin. A worker, which hides the file by its name, has other ones. */
@@ -275,6 +288,7 @@ int gateway_serve(const GatewaySettings *settings, Error *err)
     __attribute__((cleanup(process_clear))) Process process = {
         .gateway = {.settings = settings, .access.settings = settings},
         .signal_fd = -1,
+        .systemd_fd = -1,
     };
     Gateway *gateway = &process.gateway;
 
@@ -283,5 +297,10 @@ int gateway_serve(const GatewaySettings *settings, Error *err)
     if (make_loop(&process, err) < 0 || console_open(gateway->loop, &gateway->console, err) < 0 ||
         start(&process, err) < 0)
         return -1;
-    return event_base_dispatch(gateway->loop) < 0 ? error_errno(err, "the event loop failed") : 0;
+    if (event_base_dispatch(gateway->loop) < 0)
+        return error_errno(err, "the event loop failed");
+    if (!process.has_lost_steward)
+        return 0;
+    error_fill(err, ECHILD, "the process that starts the sandboxes has died");
+    return error_mend(err, "start the gateway again");
 }

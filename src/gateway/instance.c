@@ -64,14 +64,14 @@ Instance *instance_start(Service *service, const Era *era, Refusal *refusal)
     const WorkerSetup setup = {
         .loop = gateway->loop,
         .console = gateway->console,
-        .nursery = &gateway->nursery,
+        .launcher = gateway->launcher,
         .max_message = gateway->settings->max_reply,
         .on_message = on_message,
         .context = instance,
     };
 
-    if (worker_start(&service->recipe, &setup, &instance->worker, &err) < 0) {
-        console_say(gateway->console, "%s: %s", service->recipe.name, err.message);
+    if (worker_start(service->name, &setup, &instance->worker, &err) < 0) {
+        console_say(gateway->console, "%s: %s", service->name, err.message);
         if (err.mend[0])
             console_say(gateway->console, "%s", err.mend);
         decline(refusal, 503, RPC_UNAVAILABLE, "%s", err.message);
@@ -215,7 +215,7 @@ static void note_end(Instance *instance, int status)
         /* Some older servers exit on a first message that is not `initialize`, or stay silent. */
         discovery_give_up(instance, cause);
     } else if (report.has_failed || (!instance->is_closed && !report.was_stopped)) {
-        console_say(service->gateway->console, "%s[%d]: %s", service->recipe.name,
+        console_say(service->gateway->console, "%s[%d]: %s", service->name,
                     (int)worker_pid(instance->worker), cause);
         service_note_crash(service, cause,
                            !instance->is_established ||

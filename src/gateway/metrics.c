@@ -158,13 +158,13 @@ void metrics_write(const Gateway *gateway, const json_t *runs, struct evbuffer *
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         write_header(out, FIGURES[figure].name, FIGURES[figure].type, FIGURES[figure].help);
         TAILQ_FOREACH(service, &gateway->services, link)
-        buffer_print(out, "mcpcage_%s{server=\"%s\"} %.15g\n", FIGURES[figure].name,
-                     service->recipe.name, figure_of(service, figure, runs));
+        buffer_print(out, "mcpcage_%s{server=\"%s\"} %.15g\n", FIGURES[figure].name, service->name,
+                     figure_of(service, figure, runs));
     }
     for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
         write_header(out, tables[i].name, tables[i].type, tables[i].help);
         TAILQ_FOREACH(service, &gateway->services, link)
-        tables[i].write(out, service->recipe.name, &service->tallies);
+        tables[i].write(out, service->name, &service->tallies);
     }
     write_own(gateway, out);
 }

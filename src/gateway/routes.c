@@ -51,7 +51,7 @@ static Service *find_service(Gateway *gateway, const HttpCall *call, Refusal *re
 
     TAILQ_FOREACH(service, &gateway->services, link)
     if (!service->is_removed)
-        strlist_addf(&paths, "/mcp/%s", service->recipe.name);
+        strlist_addf(&paths, "/mcp/%s", service->name);
 
     AUTO_FREE char *all = strlist_join(&paths, ", ");
 

@@ -1,13 +1,13 @@
 /* Answers /metrics. The sandboxes' use of resources comes from `mcpcage ps`, in a process of its
  * own, since a run that is slow to answer must not hold up the gateway. */
+#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/process.h"
-#include "gateway/self.h"
 #include "gateway/state.h"
 #include "net/events.h"
 
@@ -23,7 +23,7 @@ typedef struct Asker {
 
 /* All who ask while one `ps` runs share its answer. */
 struct Scrape {
-    pid_t pid;
+    Child child;
     int output_fd;
     struct event *patience;
     LIST_HEAD(, Asker) askers;
@@ -52,28 +52,22 @@ static void on_patience_over(evutil_socket_t fd, short what, void *context)
     const Scrape *scrape = context;
 
     (void)fd, (void)what;
-    (void)kill(scrape->pid, SIGKILL);
+    child_signal(&scrape->child, SIGKILL);
 }
 
 static int start(Gateway *gateway, Error *err)
 {
     AUTO_CLOSE int output = memfd_create("ps", MFD_CLOEXEC);
-    AUTO_STRLIST StrList argv = {0};
-    AUTO_STRLIST StrList environment = {0};
-    const int fds[] = {-1, output, -1};
-    pid_t pid;
+    Child child;
 
-    strlist_split(&argv, "mcpcage ps --json --store", " ");
-    strlist_add(&argv, gateway->store);
-    strlist_add(&environment, "HOME=/");
     if (output < 0)
         return error_errno(err, "cannot make a file in memory");
-    if (spawn_self(argv.items, environment.items, fds, ARRAY_LEN(fds), &pid, err) < 0)
+    if (launcher_list_runs(gateway->launcher, output, &child, err) < 0)
         return -1;
 
     Scrape *scrape = gateway->scrape = xcalloc(1, sizeof *scrape);
 
-    scrape->pid = pid;
+    scrape->child = child;
     scrape->output_fd = take_fd(&output);
     scrape->patience = must_have(evtimer_new(gateway->loop, on_patience_over, scrape));
     event_arm_for(scrape->patience, PATIENCE_MS);
@@ -106,6 +100,7 @@ static void scrape_free(Scrape *scrape)
         free(asker);
     }
     event_free(scrape->patience);
+    close_fd(&scrape->child.fd);
     close_fd(&scrape->output_fd);
     free(scrape);
 }
@@ -115,7 +110,7 @@ void scrape_reaped(Gateway *gateway, pid_t pid)
     const Scrape *scrape = gateway->scrape;
     const Asker *asker;
 
-    if (!scrape || scrape->pid != pid)
+    if (!scrape || scrape->child.pid != pid)
         return;
 
     AUTO_FREE char *text = NULL;
@@ -135,6 +130,8 @@ void scrape_abandon(Gateway *gateway)
 {
     if (!gateway->scrape)
         return;
-    process_reap(gateway->scrape->pid, 0);
+    child_signal(&gateway->scrape->child, SIGKILL);
+    (void)poll(&(struct pollfd){.fd = gateway->scrape->child.fd, .events = POLLIN}, 1, PATIENCE_MS);
+    (void)waitpid(gateway->scrape->child.pid, NULL, WNOHANG);
     scrape_free(TAKE_PTR(gateway->scrape));
 }

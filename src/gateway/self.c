@@ -1,62 +1,69 @@
 #include "gateway/self.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/exit_code.h"
+#include "base/file.h"
+#include "base/process.h"
 
-/* These return 0 or an errno value. */
-
-static int set_attributes(posix_spawnattr_t *attributes)
+/* By way of copies above all targets, so that no step overwrites what a later one needs. */
+static int place(const int *fds, int count, int *outcome)
 {
-    sigset_t none;
-    sigset_t all;
+    AUTO_FREE int *copies = xcalloc((size_t)count, sizeof *copies);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int moved = fcntl(*outcome, F_DUPFD_CLOEXEC, count);
 
-    if (sigemptyset(&none) < 0 || sigfillset(&all) < 0)
-        return errno;
-    return posix_spawnattr_setsigmask(attributes, &none)
-               ?: posix_spawnattr_setsigdefault(attributes, &all)
-               ?: posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-                                                           POSIX_SPAWN_SETSIGDEF);
+    if (nothing < 0 || moved < 0)
+        return -1;
+    *outcome = moved;
+    for (int i = 0; i < count; i++)
+        if ((copies[i] = fcntl(fds[i] < 0 ? nothing : fds[i], F_DUPFD_CLOEXEC, count)) < 0)
+            return -1;
+    for (int i = 0; i < count; i++)
+        if (dup2(copies[i], i) < 0)
+            return -1;
+    return 0;
 }
 
-/* By way of a copy above all targets, so that no step overwrites what a later one needs. */
-static int place(posix_spawn_file_actions_t *actions, int fd, int target, int above, int *ret_copy)
+static _Noreturn void become_self(char **argv, char **environment, const int *fds, size_t fd_count,
+                                  int outcome)
 {
-    if (fd < 0)
-        return posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
-    *ret_copy = fcntl(fd, F_DUPFD_CLOEXEC, above);
-    return *ret_copy < 0 ? errno : posix_spawn_file_actions_adddup2(actions, *ret_copy, target);
-}
-
-int spawn_self(char **argv, char **environment, const int *fds, size_t fd_count, pid_t *ret,
-               Error *err)
-{
-    AUTO_FREE int *copies = xcalloc(fd_count, sizeof *copies);
     char *nothing[] = {NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
 
-    if (posix_spawn_file_actions_init(&actions) || posix_spawnattr_init(&attributes))
-        out_of_memory();
+    if (setsid() >= 0 && place(fds, (int)fd_count, &outcome) == 0 && process_reset_signals() == 0)
+        execve("/proc/self/exe", argv, environment ?: nothing);
+    (void)fd_write_all(outcome, &(int){errno}, sizeof(int));
+    _exit(EXIT_CANNOT_RUN);
+}
 
-    int code = set_attributes(&attributes);
+int spawn_sibling(char **argv, char **environment, const int *fds, size_t fd_count, pid_t *ret_pid,
+                  int *ret_pidfd, Error *err)
+{
+    AUTO_CLOSE int pidfd = -1;
+    int failure = 0;
+    int ends[2];
 
-    for (size_t i = 0; i < fd_count; i++) {
-        copies[i] = -1;
-        code = code ?: place(&actions, fds[i], (int)i, (int)fd_count, &copies[i]);
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "cannot start a process");
+
+    AUTO_CLOSE int outcome = ends[0];
+    pid_t child = (pid_t)syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, 0, &pidfd, 0, 0);
+
+    if (child == 0)
+        become_self(argv, environment, fds, fd_count, ends[1]);
+    close_fd(&ends[1]);
+    if (child < 0 || TEMP_FAILURE_RETRY(read(outcome, &failure, sizeof failure)) != 0) {
+        errno = failure ?: errno;
+        return error_errno(err, "cannot start a process");
     }
-    if (!code)
-        code =
-            posix_spawn(ret, "/proc/self/exe", &actions, &attributes, argv, environment ?: nothing);
-    for (size_t i = 0; i < fd_count; i++)
-        close_fd(&copies[i]);
-    (void)posix_spawn_file_actions_destroy(&actions);
-    (void)posix_spawnattr_destroy(&attributes);
-    errno = code;
-    return code ? error_errno(err, "cannot start a process") : 0;
+    *ret_pid = child;
+    *ret_pidfd = take_fd(&pidfd);
+    return 0;
 }
 
 int spawn_pipe(int ours, int *ret_ours, int *ret_theirs, Error *err)

@@ -58,10 +58,10 @@ bool service_may_start(const Service *service, Refusal *refusal)
 
     if (service->gateway->is_draining)
         return decline(refusal, 503, RPC_UNAVAILABLE, "the gateway is shutting down");
-    if (service->recipe.holds_port && has_instance(service))
+    if (service->holds_port && has_instance(service))
         return decline(refusal, 503, RPC_UNAVAILABLE,
                        "'%s' publishes a port, so it can have only one session at a time",
-                       service->recipe.name);
+                       service->name);
     if (now >= until)
         return true;
 
@@ -69,7 +69,7 @@ bool service_may_start(const Service *service, Refusal *refusal)
 
     decline(refusal, 503, RPC_SERVER_FAILED,
             "'%s' has failed %u times in a row, and may start again in %us; the last time: %s",
-            service->recipe.name, service->crashes_in_a_row, seconds, service->last_crash);
+            service->name, service->crashes_in_a_row, seconds, service->last_crash);
     refusal->retry_seconds = seconds;
     return false;
 }
@@ -79,7 +79,7 @@ static Service *find_any(Gateway *gateway, const char *name)
     Service *service;
 
     TAILQ_FOREACH(service, &gateway->services, link)
-    if (text_equal(service->recipe.name, name))
+    if (text_equal(service->name, name))
         return service;
     return NULL;
 }
@@ -91,7 +91,7 @@ Service *services_find(Gateway *gateway, const char *name)
 
     TAILQ_FOREACH(service, &gateway->services, link)
     {
-        if (service->is_removed || (name && !text_equal(service->recipe.name, name)))
+        if (service->is_removed || (name && !text_equal(service->name, name)))
             continue;
         if (found)
             return NULL;
@@ -104,38 +104,38 @@ static void retire_instances(Service *service, const char *why)
 {
     Instance *instance;
 
-    console_say(service->gateway->console, "%s: %s", service->recipe.name, why);
+    console_say(service->gateway->console, "%s: %s", service->name, why);
     TAILQ_FOREACH(instance, &service->gateway->instances, link)
     if (instance->service == service)
         instance_retire(instance, why);
     (void)json_object_clear(service->mirrored);
 }
 
-static void take_recipe(Gateway *gateway, Recipe *recipe)
+static void take_server(Gateway *gateway, const json_t *server)
 {
-    Service *service = find_any(gateway, recipe->name);
+    const char *name = json_string_at(server, "name");
+    Service *service = find_any(gateway, name);
 
     if (!service) {
         service = xcalloc(1, sizeof *service);
         service->gateway = gateway;
+        service->name = xstrdup(name);
         service->mirrored = json_new_object();
         TAILQ_INSERT_TAIL(&gateway->services, service, link);
-    } else if (!snapshot_means_the_same(&service->recipe.snapshot, &recipe->snapshot)) {
+    } else if (json_is_true(json_object_get(server, "hasChanged"))) {
         retire_instances(service, "the server's entry in the config file has changed");
     }
-    recipe_clear(&service->recipe);
-    service->recipe = *recipe;
-    *recipe = (Recipe){0};
+    service->holds_port = json_is_true(json_object_get(server, "holdsPort"));
     service->is_removed = false;
     /* Whoever reloads may have mended what was wrong, in the file or beside it. */
     service->crashes_in_a_row = 0;
     service->needs_session_until_ms = 0;
 }
 
-static bool has_recipe(const Recipes *recipes, const char *name)
+static bool is_listed(const json_t *servers, const char *name)
 {
-    for (size_t i = 0; i < recipes->count; i++)
-        if (text_equal(recipes->items[i].name, name))
+    for (size_t i = 0; i < json_array_size(servers); i++)
+        if (text_equal(json_string_at(json_array_get(servers, i), "name"), name))
             return true;
     return false;
 }
@@ -158,34 +158,39 @@ static void end_streams(Gateway *gateway)
     }
 }
 
+static void take_token(Gateway *gateway, const json_t *listing)
+{
+    const json_t *remarks = json_object_get(listing, "remarks");
+    Bearer bearer = {0};
+
+    for (size_t i = 0; i < json_array_size(remarks); i++)
+        console_say(gateway->console, "%s", json_string_value(json_array_get(remarks, i)));
+    text_copy(bearer.text, sizeof bearer.text, json_string_at(listing, "token"));
+    if (!secrets_equal(&bearer, &gateway->access.bearer, sizeof bearer))
+        end_streams(gateway);
+    gateway->access.bearer = bearer;
+}
+
 int services_load(Gateway *gateway, Error *err)
 {
-    const GatewaySettings *settings = gateway->settings;
-    __attribute__((cleanup(recipes_clear))) Recipes recipes = {0};
+    AUTO_JSON json_t *listing = NULL;
     Service *service;
 
-    if (recipes_load(settings, &recipes, err) < 0)
+    if (launcher_load(gateway->launcher, &listing, err) < 0)
         return -1;
 
-    const char *store = recipes.items[0].store;
-    const Bearer old = gateway->access.bearer;
+    const json_t *servers = json_object_get(listing, "servers");
 
-    if (!settings->no_auth &&
-        bearer_load(settings, store, gateway->console, &gateway->access.bearer, err) < 0)
-        return -1;
-    if (!secrets_equal(&old, &gateway->access.bearer, sizeof old))
-        end_streams(gateway);
-    free(gateway->store);
-    gateway->store = xstrdup(store);
+    take_token(gateway, listing);
     TAILQ_FOREACH(service, &gateway->services, link)
     {
-        if (service->is_removed || has_recipe(&recipes, service->recipe.name))
+        if (service->is_removed || is_listed(servers, service->name))
             continue;
         service->is_removed = true;
         retire_instances(service, "the server was removed from the config file");
     }
-    for (size_t i = 0; i < recipes.count; i++)
-        take_recipe(gateway, &recipes.items[i]);
+    for (size_t i = 0; i < json_array_size(servers); i++)
+        take_server(gateway, json_array_get(servers, i));
     services_prune(gateway);
     return 0;
 }
@@ -197,7 +202,7 @@ void services_prune(Gateway *gateway)
         if (!service->is_removed || has_instance(service))
             continue;
         TAILQ_REMOVE(&gateway->services, service, link);
-        recipe_clear(&service->recipe);
+        free(service->name);
         free(service->last_crash);
         free(service->needs_session_why);
         json_decref(service->mirrored);

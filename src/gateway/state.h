@@ -25,7 +25,8 @@ typedef struct Scrape Scrape;
 
 typedef struct Service {
     Gateway *gateway;
-    Recipe recipe;
+    char *name;
+    bool holds_port; /* It publishes one, so only one of its sandboxes can run at a time. */
     bool is_removed; /* It stays until its last instance has gone. */
     Tallies tallies;
 
@@ -100,11 +101,10 @@ struct Gateway {
     Console *console;
     HttpServer *http;
     Access access;
-    Nursery nursery;
+    Launcher *launcher;
     TAILQ_HEAD(, Service) services;
     TAILQ_HEAD(, Instance) instances;
     Scrape *scrape;
-    char *store;
     bool is_draining, is_config_stale;
 };
 
@@ -163,6 +163,9 @@ HttpSetup routes_setup(Gateway *gateway);
 void scrape_answer(Gateway *gateway, HttpCall *call);
 void scrape_reaped(Gateway *gateway, pid_t pid);
 void scrape_abandon(Gateway *gateway);
+
+/* shed.c: gives up what the gateway needed only for its start. */
+int gateway_shed(const Gateway *gateway, Error *err);
 
 /* metrics.c. `runs` is what `ps --json` printed, or NULL. */
 void metrics_write(const Gateway *gateway, const json_t *runs, struct evbuffer *out);

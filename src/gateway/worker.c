@@ -20,13 +20,12 @@ enum {
 
 struct Worker {
     WorkerSetup setup;
-    pid_t pid;
+    Child child;
     int input_fd, output_fd, report_fd;
     struct event *writable, *readable, *ending;
     struct evbuffer *unsent;
     Lines *lines;
     Chatter *chatter;
-    CgroupFolder *cgroup;
     bool is_held, is_ending, was_terminated;
 };
 
@@ -73,8 +72,7 @@ static void on_ending_due(evutil_socket_t fd, short what, void *context)
     Worker *worker = context;
 
     (void)fd, (void)what;
-    /* Its pid cannot have been reused, since it has not been reaped. */
-    (void)kill(worker->pid, worker->was_terminated ? SIGKILL : SIGTERM);
+    child_signal(&worker->child, worker->was_terminated ? SIGKILL : SIGTERM);
     if (!worker->was_terminated)
         event_arm_for(worker->ending, WORKER_KILL_AFTER_MS);
     worker->was_terminated = true;
@@ -89,56 +87,46 @@ static int make_report(int *ret_fd, Error *err)
     return 0;
 }
 
-static int launch(Worker *worker, const Recipe *recipe, int *ret_errors_fd, Error *err)
+static int launch(Worker *worker, const char *name, int *ret_errors_fd, Error *err)
 {
-    AUTO_STRLIST StrList argv = {0};
     AUTO_CLOSE int input = -1;
     AUTO_CLOSE int output = -1;
     AUTO_CLOSE int errors = -1;
-    AUTO_CLOSE int snapshot = -1;
 
     if (spawn_pipe(1, &worker->input_fd, &input, err) < 0 ||
         spawn_pipe(0, &worker->output_fd, &output, err) < 0 ||
-        spawn_pipe(0, ret_errors_fd, &errors, err) < 0 ||
-        memory_file(recipe->snapshot.bytes, recipe->snapshot.size, &snapshot, err) < 0 ||
-        make_report(&worker->report_fd, err) < 0 ||
-        nursery_make(worker->setup.nursery, recipe->name, &worker->cgroup, err) < 0)
+        spawn_pipe(0, ret_errors_fd, &errors, err) < 0 || make_report(&worker->report_fd, err) < 0)
         return -1;
 
     const int fds[HANDOVER_FD_END] = {
         [STDIN_FILENO] = input,
         [STDOUT_FILENO] = output,
         [STDERR_FILENO] = errors,
-        [HANDOVER_FD_SNAPSHOT] = snapshot,
         [HANDOVER_FD_REPORT] = worker->report_fd,
-        [HANDOVER_FD_CGROUP] = worker->cgroup ? worker->cgroup->fd : -1,
     };
 
-    strlist_split(&argv, "mcpcage serve " GATEWAY_WORKER_FLAG, " ");
-    for (size_t i = 0; i < recipe->run_args.count; i++)
-        strlist_add(&argv, recipe->run_args.items[i]);
-    return spawn_self(argv.items, recipe->environment.items, fds, ARRAY_LEN(fds), &worker->pid,
-                      err);
+    return launcher_run(worker->setup.launcher, name, fds, &worker->child, err);
 }
 
-int worker_start(const Recipe *recipe, const WorkerSetup *setup, Worker **ret, Error *err)
+int worker_start(const char *name, const WorkerSetup *setup, Worker **ret, Error *err)
 {
     Worker *worker = xcalloc(1, sizeof *worker);
     AUTO_CLOSE int errors_fd = -1;
 
     *worker = (Worker){
         .setup = *setup,
+        .child.fd = -1,
         .input_fd = -1,
         .output_fd = -1,
         .report_fd = -1,
         .unsent = must_have(evbuffer_new()),
     };
-    if (launch(worker, recipe, &errors_fd, err) < 0) {
+    if (launch(worker, name, &errors_fd, err) < 0) {
         worker_free(worker);
         return -1;
     }
 
-    AUTO_FREE char *speaker = xasprintf("%s[%d]", recipe->name, (int)worker->pid);
+    AUTO_FREE char *speaker = xasprintf("%s[%d]", name, (int)worker->child.pid);
 
     worker->writable = must_have(
         event_new(setup->loop, worker->input_fd, EV_WRITE | EV_PERSIST, on_writable, worker));
@@ -162,13 +150,13 @@ void worker_free(Worker *worker)
     evbuffer_free(worker->unsent);
     lines_free(worker->lines);
     chatter_free(worker->chatter);
-    nursery_release(worker->setup.nursery, worker->cgroup);
+    launcher_release(worker->setup.launcher, &worker->child);
     free(worker);
 }
 
 pid_t worker_pid(const Worker *worker)
 {
-    return worker->pid;
+    return worker->child.pid;
 }
 
 WorkerReport worker_report(const Worker *worker)

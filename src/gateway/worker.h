@@ -2,9 +2,8 @@
 #pragma once
 
 #include "gateway/handover.h"
-#include "gateway/nursery.h"
+#include "gateway/launcher.h"
 #include "gateway/print.h"
-#include "gateway/recipe.h"
 #include "mcp/envelope.h"
 #include "net/http_request.h"
 
@@ -19,14 +18,14 @@ typedef struct Worker Worker;
 typedef struct {
     struct event_base *loop;
     Console *console;
-    const Nursery *nursery;
+    Launcher *launcher;
     uint64_t max_message;
     /* `text` has no line break, and is empty if the message was larger than `max_message`. */
     void (*on_message)(void *context, Span text, const Envelope *envelope);
     void *context;
 } WorkerSetup;
 
-int worker_start(const Recipe *recipe, const WorkerSetup *setup, Worker **ret, Error *err);
+int worker_start(const char *name, const WorkerSetup *setup, Worker **ret, Error *err);
 
 /* Only once it has been reaped. */
 void worker_free(Worker *worker);

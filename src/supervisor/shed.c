@@ -11,6 +11,7 @@
 
 #include "base/cleanup.h"
 #include "base/confine.h"
+#include "supervisor/relay_calls.h"
 #include "supervisor/run.h"
 
 /* TCGETS2, with which isatty asks since glibc 2.42. Its header cannot stand beside glibc's. */
@@ -19,21 +20,16 @@
 /* For looking at a file, and for ending a child, where the server is another user. */
 #define KEPT_CAPABILITIES (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_KILL))
 
-static void allow_loop(AllowList *calls)
+/* A terminal can be asked about itself, and not be typed into or changed. */
+void allow_relaying(AllowList *calls)
 {
-    ALLOW(calls, CALL(epoll_ctl), CALL(epoll_pwait), CALL(timerfd_settime), CALL(pidfd_open),
-          CALL(wait4), CALL(waitid), CALL(getppid), CALL(listen), CALL(accept4), CALL(shutdown));
+    ALLOW(calls, CALL(epoll_ctl), CALL(epoll_pwait), CALL(timerfd_settime));
 #ifdef SYS_epoll_pwait2
     ALLOW(calls, CALL(epoll_pwait2));
 #endif
 #ifdef __x86_64__
     ALLOW(calls, CALL(epoll_wait), CALL(getpgrp));
 #endif
-}
-
-/* A terminal can be asked about itself, and not be typed into or changed. */
-static void allow_relay(AllowList *calls)
-{
     ALLOW(calls, CALL(splice), CALL(tee), CALL(pipe2), CALL(getpgid), CALL(getsid),
           CALL_IF(fcntl, ARG_IS(1, F_GETPIPE_SZ)), CALL_IF(fcntl, ARG_IS(1, F_SETPIPE_SZ)),
           CALL_IF(ioctl, ARG_IS(1, FIONREAD)), CALL_IF(ioctl, ARG_IS(1, TIOCGPGRP)),
@@ -92,8 +88,9 @@ int shed_privileges(const Run *run, Error *err)
     /* Jansson would do this at its first object, and without /dev/urandom take the time of day. */
     json_object_seed(0);
     allow_basics(&calls);
-    allow_loop(&calls);
-    allow_relay(&calls);
+    allow_relaying(&calls);
+    ALLOW(&calls, CALL(pidfd_open), CALL(wait4), CALL(waitid), CALL(getppid), CALL(listen),
+          CALL(accept4), CALL(shutdown));
     allow_ending_children(&calls, run);
     if (run->tool_rules) /* Pins go to the steward as a file, and a long message waits in one. */
         ALLOW(&calls, CALL(memfd_create), CALL(pwrite64));

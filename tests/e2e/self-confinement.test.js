@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { describe, test } from 'node:test';
 
+import { Gateway, tiny } from './gateway/harness.js';
 import {
   assertExit,
   fixture,
@@ -39,8 +40,8 @@ function helper(child, name) {
   return waitFor(name, () => processTree(child.pid).find(isNamed));
 }
 
-/** Gives the process, and `intrude(pid)`, which resolves to the acts that succeed there. */
-async function startWithIntruder(world, args, env = {}) {
+/** Gives mcpcage's variables, and `intrude(pid)`, which resolves to the acts that succeed there. */
+async function prepareIntruder(world, env = {}) {
   const board = world.write('~/board');
   world.write('~/canary', 'secret');
   const tcp = net.createServer((socket) => socket.destroy());
@@ -48,31 +49,49 @@ async function startWithIntruder(world, args, env = {}) {
   const local = net.createServer((socket) => socket.destroy());
   await listen(world, local, world.path('~/socket'));
   const bystander = world.spawnBare(['cat']);
-  const child = await start(world, args, {
+  const variables = {
     ...env,
     INTRUDER: `${world.home} ${tcp.address().port} ${bystander.pid}`,
     LD_PRELOAD: [fixture('intruder.so'), env.LD_PRELOAD].filter(Boolean).join(':'),
-  });
+  };
   const rounds = () =>
     fs
       .readFileSync(board, 'latin1')
       .split('\n')
       .slice(0, -1)
       .map((round) => round.match(/\w+/g) ?? []);
-  assert.deepEqual(rounds(), [EVERYTHING], 'the control');
 
   async function intrude(pid) {
+    assert.deepEqual(rounds()[0], EVERYTHING, 'the control');
     const before = rounds().length;
     await waitFor('its filter', () => env.INTRUDER_NO_SECCOMP || hasOwnFilter(pid));
     process.kill(pid, 'SIGURG');
     return waitFor('the intruder', () => rounds()[before]);
   }
-  return { child, intrude };
+  return { variables, intrude };
+}
+
+async function startWithIntruder(world, args, env) {
+  const { variables, intrude } = await prepareIntruder(world, env);
+  return { child: await start(world, args, variables), intrude };
 }
 
 function hasOwnFilter(pid) {
   const filters = (of) => Number(/Seccomp_filters:\s*(\d+)/.exec(procFile(of, 'status'))[1]);
   return filters(pid) > filters(process.pid);
+}
+
+function memoryHas(pid, text) {
+  const memory = fs.openSync(`/proc/${pid}/mem`);
+  try {
+    return [...procFile(pid, 'maps').matchAll(/^(\w+)-(\w+) rw/gm)].some(([, from, to]) => {
+      const bytes = Buffer.alloc(parseInt(to, 16) - parseInt(from, 16));
+      fs.readSync(memory, bytes, 0, bytes.length, BigInt(`0x${from}`));
+      return bytes.includes(text);
+    });
+  } finally {
+    fs.closeSync(memory);
+  }
 }
 
 async function assertEndsWell(child) {
@@ -178,5 +197,37 @@ describe('the helpers', { concurrency: 2 }, () => {
     );
     process.kill(child.pid, 'SIGKILL');
     await waitFor('the helpers to end', () => !pids.some(isAlive));
+  });
+});
+
+describe('the gateway', { concurrency: 2 }, () => {
+  test('can do nothing, and nor can its workers', { skip }, async (t) => {
+    const world = new World(t);
+    const { variables, intrude } = await prepareIntruder(world, olderLandlock(0));
+    const gateway = await Gateway.start(world, { one: tiny() }, { env: variables });
+    assert.deepEqual(await intrude(gateway.child.pid), []);
+    assert.ok(await (await gateway.session('one')).result('ping'));
+    const [worker] = JSON.parse((await world.mcpcage(['ps', '--json'])).stdout);
+    assert.deepEqual(await intrude(worker.pid), []);
+  });
+
+  test('holds no secret of a server', { skip: skip || needsRoot() }, async (t) => {
+    const world = new World(t);
+    const servers = { one: tiny({ env: ['KEY', 'INLINE=kept-in-the-config'] }) };
+    const gateway = await Gateway.start(world, servers, { env: { KEY: 'kept-in-a-variable' } });
+    await gateway.session('one');
+    const secretsOf = (pid) =>
+      ['kept-in-the-config', 'kept-in-a-variable'].filter((text) => memoryHas(pid, text)).length;
+    assert.equal(secretsOf(await helper(gateway.child, 'steward')), 2);
+    assert.equal(secretsOf(gateway.child.pid), 0);
+  });
+
+  test('ends if its steward dies', async (t) => {
+    const world = new World(t);
+    const config = new Gateway(world, {}).configure({ one: tiny() });
+    const child = world.spawnBare([MCPCAGE, 'serve', '--config', config, '--listen=127.0.0.1:0']);
+    await child.waitForStderr(/serving http/);
+    process.kill(await helper(child, 'steward'), 'SIGKILL');
+    assert.match(assertExit(await child.wait(), 1).stderr, /starts the sandboxes has died/);
   });
 });

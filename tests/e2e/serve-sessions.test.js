@@ -125,13 +125,14 @@ test('DELETE answers what waits, and leaves no process', async (t) => {
   const session = await gateway.session('one');
   const waiting = await session.post({ id: 1, method: 'say', params: { lines: [log('begun')] } });
   await session.post({ method: 'freeze' });
-  assert.ok(processTree(gateway.child.pid).length > 2);
+  assert.ok(processTree(gateway.child.pid).length > 3);
 
   assert.equal((await session.delete()).status, 200);
   assert.equal((await waiting.end()).reply.error.code, -31005);
   assertRefusal(await session.ask('seen'), 404, -31023);
   assertRefusal(await session.delete(), 404, -31023);
-  await waitFor('the sandbox to go', () => processTree(gateway.child.pid).length === 1);
+  // That leaves the gateway and its steward.
+  await waitFor('the sandbox to go', () => processTree(gateway.child.pid).length === 2);
   assert.equal((await gateway.metrics())['crashes_total{server="one"}'], 0);
 });
 
