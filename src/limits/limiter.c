@@ -281,7 +281,9 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
 
     (void)unused;
     (void)what;
-    if (limiter_verdict(limiter) || watchdog_patrol(limiter->watchdog, &limiter->verdict)) {
+    /* A process that is killed, or is refused a task, has run. */
+    if ((!watchdog_finds_still(limiter->watchdog) && limiter_verdict(limiter)) ||
+        watchdog_patrol(limiter->watchdog, &limiter->verdict)) {
         strike(limiter);
         return;
     }

@@ -6,6 +6,11 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "limits/watchdog/hidden_io.h"
+#include "limits/watchdog/stillness.h"
+
+enum {
+    LONGEST_STILLNESS_US = 3 * 1000 * 1000 /* The kernel swaps and merges a sleeper's pages too. */
+};
 
 struct Lookout {
     Steward *steward;
@@ -15,12 +20,16 @@ struct Lookout {
     uint64_t census_us;
     HiddenIo hidden_io;
     MemoryGauge memory;
+    StillnessWatch watch;
+    Findings last; /* These two are the supervisor's, and all above the steward's. */
+    Stillness stillness;
 };
 
 typedef struct {
     uint64_t was_paused, gauges_memory, memory_limit; /* A bool could hold what is neither. */
     int blindness;
     Findings findings;
+    Stillness stillness;
 } Look;
 
 static int keep_fd(int fd, int *ret_fd)
@@ -64,6 +73,15 @@ static MemoryUse measure_memory(Lookout *lookout, const Look *look)
     return use;
 }
 
+/* When a look has work to do though the sandbox has not run. */
+static uint64_t next_chore_us(const Lookout *lookout, const Look *look)
+{
+    if (lookout->census_us < lookout->hidden_io.wanted_until_us)
+        return 0;
+    return look->gauges_memory ? memory_gauge_due_us(&lookout->memory)
+                               : lookout->census_us + LONGEST_STILLNESS_US;
+}
+
 static int take_look(void *context, void *data, int *fd, Error *err)
 {
     Lookout *lookout = context;
@@ -73,6 +91,7 @@ static int take_look(void *context, void *data, int *fd, Error *err)
 
     (void)fd, (void)err;
     *found = (Findings){.at_us = clock_now_us()};
+    stillness_before_census(&lookout->watch);
     if (!census_take(&lookout->view, &lookout->tree, &lookout->census, &census)) {
         look->blindness = errno ?: EIO;
         return 0;
@@ -87,11 +106,14 @@ static int take_look(void *context, void *data, int *fd, Error *err)
     found->threads = census_threads(&census);
     found->is_busy = found->spent.cpu_us || found->spent.read || found->spent.written ||
                      found->spent.arrivals || found->threads > census_threads(&lookout->census);
+    look->stillness =
+        stillness_after_census(&lookout->watch, &lookout->view, &lookout->census, &census);
     census_clear(&lookout->census);
     lookout->census = census;
     lookout->census_us = found->at_us;
     hidden_io_add(&lookout->hidden_io, found->at_us, &found->spent);
     found->memory = measure_memory(lookout, look);
+    look->stillness.until_us = next_chore_us(lookout, look);
     found->cost_us = clock_now_us() - found->at_us;
     return 0;
 }
@@ -111,6 +133,11 @@ void lookout_enlist(Lookout *lookout, Steward *steward)
     steward_keep(steward, view->init_io_fd);
 }
 
+bool lookout_finds_still(const Lookout *lookout)
+{
+    return stillness_holds(&lookout->stillness, clock_now_us());
+}
+
 int lookout_look(Lookout *lookout, const LookOrder *order, Findings *ret)
 {
     Look look = {.was_paused = order->was_paused,
@@ -118,9 +145,17 @@ int lookout_look(Lookout *lookout, const LookOrder *order, Findings *ret)
                  .memory_limit = order->memory_limit};
     Error failure;
 
+    if (lookout_finds_still(lookout)) {
+        *ret = (Findings){.at_us = clock_now_us(),
+                          .threads = lookout->last.threads,
+                          .memory = lookout->last.memory};
+        return 0;
+    }
+    lookout->stillness = (Stillness){0};
     if (steward_ask(lookout->steward, &LOOK, lookout, &look, NULL, &failure) < 0)
         return failure.code ?: EIO;
-    *ret = look.findings;
+    *ret = lookout->last = look.findings;
+    lookout->stillness = look.stillness;
     return look.blindness;
 }
 

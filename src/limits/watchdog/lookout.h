@@ -27,6 +27,9 @@ typedef struct {
 int lookout_new(const SandboxView *view, Lookout **ret, Error *err);
 void lookout_enlist(Lookout *lookout, Steward *steward);
 
+/* Whether no process of the sandbox has run since the last look. It does not wake the steward. */
+bool lookout_finds_still(const Lookout *lookout);
+
 /* Returns 0, or why the sandbox cannot be seen, as an errno value. */
 int lookout_look(Lookout *lookout, const LookOrder *order, Findings *ret);
 

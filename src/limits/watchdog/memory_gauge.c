@@ -223,6 +223,11 @@ void memory_gauge_update(MemoryGauge *gauge, const SandboxView *view, const Cens
     host_pids_clear(&look.host_pids);
 }
 
+uint64_t memory_gauge_due_us(const MemoryGauge *gauge)
+{
+    return gauge->shared.resume_at ? 0 : gauge->shared_seen_us + SHARED_PERIOD_US;
+}
+
 void memory_gauge_clear(MemoryGauge *gauge)
 {
     shared_memory_clear(&gauge->shared);

@@ -26,4 +26,7 @@ typedef struct {
 void memory_gauge_update(MemoryGauge *gauge, const SandboxView *view, const Census *census,
                          const Spending *spent, uint64_t limit, uint64_t now_us);
 
+/* When it would next look for shared memory, even if nothing had changed. */
+uint64_t memory_gauge_due_us(const MemoryGauge *gauge);
+
 void memory_gauge_clear(MemoryGauge *gauge);

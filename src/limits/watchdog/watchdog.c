@@ -8,7 +8,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "limits/slowdown.h"
-#include "limits/watchdog/backstop.h"
 #include "limits/watchdog/lookout.h"
 #include "limits/watchdog/pace.h"
 #include "limits/watchdog/throttle.h"
@@ -70,9 +69,6 @@ int watchdog_new(const WatchdogSetup *setup, const SandboxView *view, Watchdog *
         watchdog_free(dog);
         return -1;
     }
-    if (guards(dog, LIMIT_PIDS) && !view->shares_proc &&
-        !view->shares_users) /* It would count all of the user's. */
-        backstop_pids(view->init_pid, setup->policy->pids);
     *ret = dog;
     return 0;
 }
@@ -200,6 +196,11 @@ static bool give_up_if_blind(const Watchdog *dog, Verdict *ret)
         }
     }
     return false;
+}
+
+bool watchdog_finds_still(const Watchdog *dog)
+{
+    return lookout_finds_still(dog->lookout);
 }
 
 bool watchdog_patrol(Watchdog *dog, Verdict *ret)

@@ -29,6 +29,9 @@ void watchdog_enlist(Watchdog *watchdog, Steward *steward);
 /* Brings the usage up to date, and does nothing else. */
 void watchdog_measure(Watchdog *watchdog);
 
+/* Whether no process of the sandbox has run since it was last measured. */
+bool watchdog_finds_still(const Watchdog *watchdog);
+
 /* Measures, and pauses or resumes the tree. Returns true, with a verdict, if it must be killed. */
 bool watchdog_patrol(Watchdog *watchdog, Verdict *ret);
 

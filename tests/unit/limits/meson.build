@@ -1,6 +1,6 @@
-foreach name : ['census', 'choice', 'folder', 'hierarchy', 'memory_gauge', 'spending', 'throttle', 'verdict']
+foreach name : ['census', 'choice', 'folder', 'hierarchy', 'memory_gauge', 'spending', 'stillness', 'throttle', 'verdict']
   test(
     'limits/' + name,
-    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [limits, cmocka]),
+    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [limits, cmocka, dependency('threads')]),
   )
 endforeach
