@@ -40,23 +40,26 @@ export function mapValues(object, change) {
   return Object.fromEntries(Object.entries(object).map(([key, each]) => [key, change(each, key)]));
 }
 
-/** Every variant follows every other equally often, since what one leaves behind slows the next. */
-function orderOf(names, round) {
-  const count = names.length;
-  const zigzag = (turn) => (turn % 2 ? (turn + 1) / 2 : count - turn / 2);
-  const order = names.map((_, turn) => names[(round + zigzag(turn)) % count]);
-  return Math.floor(round / count) % 2 ? order.reverse() : order;
+function shuffled(items) {
+  const keyed = items.map((item) => ({ item, key: Math.random() }));
+  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
 }
 
 /**
  * Calls each function of `variants` ({name: function}) once a round, and gives {name: [results]}.
- * The order changes from round to round. Warm-up rounds are not kept. A variant that takes long can
- * be given a number of rounds in `fewer`, which are spread over the run.
+ * The order is random, since what one leaves behind slows the next. Warm-up rounds are not kept. A
+ * variant that takes long can be given a number of rounds in `fewer`, which are spread over the run.
+ * No round begins after `seconds`.
  */
-export async function interleave(variants, { rounds, warmUps = 1, fewer = {} }) {
+export async function interleave(
+  variants,
+  { rounds, warmUps = 1, fewer = {}, seconds = Infinity },
+) {
+  const deadline = performance.now() + 1000 * seconds;
   const samples = mapValues(variants, () => []);
   for (let round = 0; round < warmUps + rounds; round++) {
-    for (const name of orderOf(Object.keys(variants), round)) {
+    if (round > warmUps && performance.now() > deadline) break;
+    for (const name of shuffled(Object.keys(variants))) {
       const share = (fewer[name] ?? rounds) / rounds;
       if (round >= warmUps && samples[name].length > (round - warmUps) * share) continue;
       const sample = await variants[name]();

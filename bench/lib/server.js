@@ -19,6 +19,7 @@ export class Server {
   #child;
   #lastId = 0;
   #waiting;
+  #ending;
 
   constructor(world, command) {
     this.#child = world.spawnBare(command, { collect: false });
@@ -26,7 +27,8 @@ export class Server {
       if (piece.at(-1) === 0x0a) this.#waiting?.resolve(piece);
     });
     this.#child.process.on('close', () => {
-      this.#waiting?.reject(new Error(`${command[0]} ended: ${this.#child.stderr}`));
+      this.#ending = new Error(`${command[0]} ended: ${this.#child.stderr}`);
+      this.#waiting?.reject(this.#ending);
     });
   }
 
@@ -40,6 +42,7 @@ export class Server {
   /** Writes a line, and gives the last piece of the line that comes back. */
   exchange(line) {
     return new Promise((resolve, reject) => {
+      if (this.#ending) throw this.#ending;
       this.#waiting = { resolve, reject };
       this.#child.write(line);
     });

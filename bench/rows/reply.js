@@ -38,7 +38,7 @@ export default async function reply({ world, results, rounds }) {
     MAIN,
     [...officialServer('filesystem'), notes],
     { write: [notes] },
-    { rounds: rounds(9), fewer: { srt: rounds(3) } },
+    { rounds: rounds(7), fewer: { srt: rounds(3) } },
   );
   results.figure('real-reply', 'First reply of server-filesystem', 'ms', real);
 }

@@ -12,7 +12,7 @@ import {
 export default async function start({ world, results, rounds }) {
   const lines = commandLines(world, [...MAIN, FIREJAIL_BACKEND, LANDLOCK_BACKEND], ['/bin/true']);
   const ms = await interleave(stopwatches(world, lines), {
-    rounds: rounds(100),
+    rounds: rounds(60),
     warmUps: 2,
     fewer: { srt: rounds(10) },
   });

@@ -1,8 +1,7 @@
 // CPU-bound and disk-bound work, timed by the server itself.
 //
-// A machine's speed drifts by far more than 1%, so the contenders take turns in slices of
-// milliseconds. A round adds its slices up, which keeps rare interruptions in the figure. Each round
-// has new processes, so that no lucky layout of memory lasts.
+// A machine's speed drifts by far more than 1%, so the contenders take turns in short slices, and each
+// slice is compared with its neighbour. Each round has new processes, so no lucky layout of memory lasts.
 import fs from 'node:fs';
 
 import {
@@ -13,6 +12,7 @@ import {
   LIFTED,
   MAIN,
   mapValues,
+  median,
   percentMore,
   ratios,
   WATCHDOG,
@@ -20,19 +20,20 @@ import {
 } from '../lib/index.js';
 
 const KINDS = [
-  { method: 'compute', title: 'CPU-bound work', params: { steps: 1e6 }, slices: 40 },
-  { method: 'disk', title: 'Disk-bound work', slices: 60 },
+  // Long enough to hold one of the watchdog's looks, which a median would otherwise leave out.
+  { method: 'compute', title: 'CPU-bound work', params: { steps: 15e6 }, slices: 12, seconds: 2 },
+  { method: 'disk', title: 'Disk-bound work', slices: 1000, seconds: 3.5 },
 ];
 
-const mean = (numbers) => numbers.reduce((sum, each) => sum + each) / numbers.length;
-
+/** For each kind, {contender: [ms]}. The slices go mostly to those that have a target. */
 async function timeKinds(servers) {
-  const means = [];
-  for (const { method, params, slices } of KINDS) {
-    const slice = (server) => async () => 1000 * (await server.ask(method, params)).ms;
-    means.push(mapValues(await interleave(mapValues(servers, slice), { rounds: slices }), mean));
+  const times = [];
+  for (const { method, params, slices, seconds } of KINDS) {
+    const slice = (server) => async () => (await server.ask(method, params)).ms;
+    const fewer = { bubblewrap: slices / 4, firejail: slices / 4, srt: slices / 4 };
+    times.push(await interleave(mapValues(servers, slice), { rounds: slices, fewer, seconds }));
   }
-  return means;
+  return times;
 }
 
 export default async function work({ world, results, rounds }) {
@@ -44,12 +45,13 @@ export default async function work({ world, results, rounds }) {
     flags: LIFTED,
   });
   const found = [];
-  while (found.length < rounds(40)) found.push(await withServers(world, lines, timeKinds));
+  while (found.length < rounds(17)) found.push(await withServers(world, lines, timeKinds));
 
   for (const [index, { method, title }] of KINDS.entries()) {
-    const times = mapValues(lines, (_, name) => found.map((round) => round[index][name]));
-    const slower = (name) => percentMore(ratios(times[name], times[BARE]));
-    results.figure(method, `${title}, a slice`, 'µs', times);
+    const eachRound = (reduce) => found.map((round) => median(reduce(round[index])));
+    const times = mapValues(lines, (_, name) => eachRound((ms) => ms[name]));
+    const slower = (name) => percentMore(eachRound((ms) => ratios(ms[name], ms[BARE])));
+    results.figure(method, `${title}, a slice`, 'ms', times);
     results.target(`${title}, slower by`, slower('mcpcage'), '%', { atMost: 1 });
     results.target('The same, with the watchdog alone', slower(WATCHDOG), '%', { atMost: 1 });
   }
