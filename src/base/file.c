@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/draft.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -193,7 +194,8 @@ int file_write_existing(int dir_fd, const char *path, const char *text, Error *e
 
 int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
 {
-    AUTO_FREE char *draft = xasprintf(".draft-%s", random_hex(16).text);
+    AUTO_CLOSE int guard = drafts_guard(dir_fd, ".");
+    AUTO_FREE char *draft = xasprintf(DRAFT_PREFIX "%s", random_hex(16).text);
     AUTO_CLOSE int fd = open_no_links(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
 
     if (fd < 0)

@@ -2,6 +2,7 @@
 base_libc_sources = files(
   'alloc.c',
   'clock.c',
+  'draft.c',
   'error.c',
   'fdpass.c',
   'file.c',

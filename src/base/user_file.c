@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -48,6 +49,11 @@ static int mend_by_retry(Error *err)
     return error_mend(err, "it was left as it is; close the program that writes it, and try again");
 }
 
+static int mend_by_access(Error *err)
+{
+    return error_mend_if_none(err, "make that folder yours and writable");
+}
+
 /* Checks that `path` leads to what was read. */
 static int check_unchanged(const UserFile *file, const char *path, Error *err)
 {
@@ -56,6 +62,8 @@ static int check_unchanged(const UserFile *file, const char *path, Error *err)
     size_t line = 1;
 
     if (user_file_read(path, file->size + GROWTH_MAX_BYTES, &now, err) < 0) {
+        if (err->code == EMFILE || err->code == ENFILE)
+            return -1;
         err->code = USER_FILE_CHANGED;
         error_add_context(err, "%s changed after it was read", file->path);
         return mend_by_retry(err);
@@ -84,6 +92,21 @@ static int overwrite(int fd, const char *text, size_t size)
     return fsync(fd);
 }
 
+/* A kill between the write and the cut then leaves blank lines at the end, not the old text's. */
+static int overwrite_padded(int fd, const char *text, size_t size, size_t old_size)
+{
+    if (size >= old_size)
+        return overwrite(fd, text, size);
+
+    AUTO_FREE char *padded = xcalloc(old_size, 1);
+
+    memcpy(padded, text, size);
+    memset(padded + size, '\n', old_size - size);
+    if (fd_write_all(fd, padded, old_size) < 0 || ftruncate(fd, (off_t)size) < 0)
+        return -1;
+    return fsync(fd);
+}
+
 static int write_in_place(const UserFile *file, const char *text, size_t size, Error *err)
 {
     AUTO_CLOSE int fd = open_no_links(AT_FDCWD, file->real, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0);
@@ -92,7 +115,7 @@ static int write_in_place(const UserFile *file, const char *text, size_t size, E
         return error_errno(err, "cannot write %s", file->path);
     if (check_unchanged(file, file->path, err) < 0)
         return -1;
-    if (overwrite(fd, text, size) == 0)
+    if (overwrite_padded(fd, text, size, file->size) == 0)
         return 0;
     error_fill_errno(err, "cannot write %s", file->path);
     if (overwrite(fd, file->text, file->size) < 0)
@@ -141,19 +164,29 @@ static int put_in_place(const UserFile *file, char **draft, Error *err)
     return -1;
 }
 
-/* Gives the descriptor, or -1 and errno. */
-static int open_draft(const char *beside, char **ret_path)
+void user_file_sweep(const UserFile *file)
+{
+    AUTO_FREE char *folder = path_parent(file->real);
+    int guard = drafts_guard(AT_FDCWD, folder);
+
+    close_fd(&guard);
+}
+
+/* Gives the descriptor, or -1 and errno. `ret_guard` must stay open until the draft has gone. */
+static int open_draft(const char *beside, char **ret_path, int *ret_guard)
 {
     AUTO_FREE char *folder = path_parent(beside);
 
-    *ret_path = path_join(folder, ".mcpcage-draft-XXXXXX");
+    *ret_guard = drafts_guard(AT_FDCWD, folder);
+    *ret_path = path_join(folder, DRAFT_PREFIX "XXXXXX");
     return mkostemp(*ret_path, O_CLOEXEC);
 }
 
 static int write_by_renaming(const UserFile *file, const char *text, size_t size, Error *err)
 {
     AUTO_FREE char *draft = NULL;
-    AUTO_CLOSE int fd = open_draft(file->real, &draft);
+    AUTO_CLOSE int guard = -1;
+    AUTO_CLOSE int fd = open_draft(file->real, &draft, &guard);
     int result = 0;
 
     if (fd < 0)
@@ -194,12 +227,15 @@ int user_file_create(const char *path, const char *text, size_t size, Error *err
     int result = 0;
 
     if (dir_ensure_path(folder, 0700, err) < 0)
-        return -1;
+        return mend_by_access(err);
 
-    AUTO_CLOSE int fd = open_draft(path, &draft);
+    AUTO_CLOSE int guard = -1;
+    AUTO_CLOSE int fd = open_draft(path, &draft, &guard);
 
-    if (fd < 0)
-        return error_errno(err, "cannot write %s", path);
+    if (fd < 0) {
+        error_fill_errno(err, "cannot write %s", path);
+        return mend_by_access(err);
+    }
     if (overwrite(fd, text, size) < 0 ||
         (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) < 0 &&
          (errno == EEXIST || link(draft, path) < 0)))

@@ -29,6 +29,9 @@ int user_file_replace(const UserFile *file, const char *text, size_t size, Error
 /* Makes a file of mode 0600, and the folders on its way. One that is there counts as changed. */
 int user_file_create(const char *path, const char *text, size_t size, Error *err);
 
+/* Removes the drafts that killed processes have left beside the file. A write does so too. */
+void user_file_sweep(const UserFile *file);
+
 void user_file_clear(UserFile *file);
 
 #define AUTO_USER_FILE __attribute__((cleanup(user_file_clear)))

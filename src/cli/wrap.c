@@ -243,6 +243,8 @@ static int edit_files(Editor *editor, const char *verb, SiteVisitor *edit)
     ClientView *view = &editor->view;
     Error err;
 
+    for (size_t i = 0; !editor->is_dry_run && i < view->files.count; i++)
+        user_file_sweep(&view->files.items[i].file);
     client_view_visit(view, true, edit, editor);
     if (!view->locations.count)
         printf("Found no client's file. --client and --file name one.\n");
