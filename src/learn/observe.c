@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/exit_code.h"
 #include "learn/changes.h"
 #include "learn/learn.h"
 #include "learn/recorder.h"
@@ -67,6 +68,7 @@ typedef struct {
     sigset_t signals;     /* The mask for after the run. */
     Recorder recorder;
     Scribe scribe;
+    bool has_started;
 } Helpers;
 
 static int start_helpers(void *context, const Plan *plan, int listener, int server_fd, Error *err)
@@ -77,6 +79,11 @@ static int start_helpers(void *context, const Plan *plan, int listener, int serv
         return -1;
     return scribe_start(&helpers->scribe, helpers->learning, helpers->policy, &helpers->signals,
                         err);
+}
+
+static void started(void *context)
+{
+    ((Helpers *)context)->has_started = true;
 }
 
 static void hear(void *context, const Notice *notice)
@@ -121,11 +128,14 @@ int learn_observe(Learning *learning, const Policy *policy, int *ret_status, Err
         return error_errno(err, "cannot read the signal mask");
     watched.isolation.fallback = (StrList){0};
     route_through_broker(&watched, &ports);
-    *ret_status = supervise_observed(&watched, &(Observer){start_helpers, hear, &helpers});
+    *ret_status = supervise_observed(&watched, &(Observer){start_helpers, started, hear, &helpers});
     free(ports.items);
     if (recorder_finish(&helpers.recorder, err) < 0)
         return -1;
     if (sigprocmask(SIG_SETMASK, &helpers.signals, NULL) < 0)
         return error_errno(err, "cannot restore the signal mask");
+    /* A start that mcpcage gave up on has shown nothing, not that the server needs nothing. */
+    if (!helpers.has_started && *ret_status == EXIT_REFUSED)
+        return 0;
     return helpers.scribe.pid ? scribe_conclude(&helpers.scribe, err) : 0;
 }

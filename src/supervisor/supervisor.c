@@ -105,6 +105,8 @@ static int attempt(const Policy *policy, const Observer *observer, Fallback *fal
         reporter_error(run.reporter, "refused", &err);
         return run.status;
     }
+    if (observer)
+        observer->started(observer->context);
     /* From here on, a client that does not read standard error must not be able to stall us. */
     reporter_set_sink(run.reporter, say_through_relay, run.relay);
 

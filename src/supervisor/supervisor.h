@@ -14,6 +14,7 @@ typedef struct {
     /* Called before the server starts, while forking is safe. `listener` is borrowed: see
      * base/path_calls.h. So is `server_fd`, the server's folder in the store. */
     int (*begin)(void *context, const Plan *plan, int listener, int server_fd, Error *err);
+    void (*started)(void *context);                    /* The server runs. */
     void (*hear)(void *context, const Notice *notice); /* All that the broker reports. */
     void *context;
 } Observer;
