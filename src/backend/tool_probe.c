@@ -12,12 +12,11 @@ enum {
     TIMEOUT_MS = 30000
 };
 
-static _Noreturn void run_tool(const Plan *plan, const StrList *argv, int output)
+static _Noreturn void run_tool(const Plan *plan, const StrList *argv, int nothing, int output)
 {
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     char *no_variables[] = {NULL};
 
-    if (nothing >= 0 && setpgid(0, 0) == 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+    if (setpgid(0, 0) == 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
         dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
         execve(plan->tool, argv->items, no_variables);
     _exit(EXIT_REFUSED);
@@ -31,7 +30,10 @@ int tool_probe(const Plan *plan, StrList *argv, Error *err)
 
     if (sandbox_open_init(plan, &init, err) < 0)
         return -1;
-    if (readlink("/proc/self/ns/pid", own, sizeof own - 1) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    if (nothing < 0 || readlink("/proc/self/ns/pid", own, sizeof own - 1) < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return error_errno(err, "cannot try %s", plan->tool);
     strlist_addf(argv, "/proc/self/fd/%d", init);
     strlist_add(argv, INIT_TELL_NAMESPACE);
@@ -40,7 +42,7 @@ int tool_probe(const Plan *plan, StrList *argv, Error *err)
     pid_t child = fork();
 
     if (child == 0)
-        run_tool(plan, argv, ends[1]);
+        run_tool(plan, argv, nothing, ends[1]);
     close_fd(&ends[1]);
     if (child < 0)
         return error_errno(err, "cannot try %s", plan->tool);

@@ -8,8 +8,11 @@
 #include <event2/event.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/error.h"
+#include "base/exit_code.h"
 
 static void *unless_starved(void *result)
 {
@@ -43,9 +46,21 @@ static void *reallocate(void *old, size_t size)
     return must_have(realloc(old, size ?: 1));
 }
 
+/* libevent gives up by itself where it cannot get its first descriptors. */
+static void on_fatal_event_error(int code)
+{
+    Error err;
+
+    (void)code;
+    error_fill_errno(&err, "the event loop failed");
+    error_print(&err);
+    _exit(EXIT_REFUSED);
+}
+
 void no_memory_make_fatal(void)
 {
     json_set_alloc_funcs(allocate, free);
+    event_set_fatal_callback(on_fatal_event_error);
 #ifdef EVENT_SET_MEM_FUNCTIONS_IMPLEMENTED
     event_set_mem_functions(allocate, reallocate, free);
 #endif

@@ -237,6 +237,7 @@ static void on_dialled(void *context, int fd, const Address *address, int failur
 
     (void)address;
     dial_drop(&connection->dial);
+    outbound_note_failure(connection->broker, failure);
     if (fd < 0)
         notify_step(connection->broker->notifier, "cannot reach port %u %s: %s",
                     connection->attempt.port,

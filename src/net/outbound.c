@@ -94,12 +94,11 @@ static void open_tunnel(Outbound *outbound, int fd)
         wait_for(outbound, fd, TUNNEL_MS, on_tunnel_reply);
 }
 
-/* Once, since a server decides how often it happens. */
-static void tell_of_shortage(Broker *broker, int failure)
+void outbound_note_failure(Broker *broker, int failure)
 {
     Error err;
 
-    if (broker->has_told_of_shortage)
+    if ((failure != EMFILE && failure != ENFILE) || broker->has_told_of_shortage)
         return;
     broker->has_told_of_shortage = true;
     errno = failure;
@@ -111,8 +110,7 @@ static void on_dialled(void *context, int fd, const Address *address, int failur
 {
     Outbound *outbound = context;
 
-    if (fd < 0 && (failure == EMFILE || failure == ENFILE))
-        tell_of_shortage(outbound->broker, failure);
+    outbound_note_failure(outbound->broker, failure);
     if (fd < 0)
         fail(outbound, strerror(failure));
     else if (!outbound->proxy)
