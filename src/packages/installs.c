@@ -1,14 +1,13 @@
 #include "packages/installs.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/remove.h"
 #include "policy/load.h"
 
@@ -101,15 +100,10 @@ int install_create(const char *store, const char *stem, Install *ret, Error *err
 {
     /* A sweep may take the folder before it is locked. */
     for (int tries = 0; tries < MAX_CREATE_TRIES; tries++) {
-        uint32_t unique = 0;
-
-        if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
-            return error_errno(err, "cannot name an install");
-
-        AUTO_FREE char *readable = xasprintf("%.32s-%08" PRIx32, stem, unique);
-        AUTO_FREE char *id = server_name_is_valid(readable)
-                                 ? xstrdup(readable)
-                                 : xasprintf("package-%08" PRIx32, unique);
+        const RandomText unique = random_hex(8);
+        AUTO_FREE char *readable = xasprintf("%.32s-%s", stem, unique.text);
+        AUTO_FREE char *id = server_name_is_valid(readable) ? xstrdup(readable)
+                                                            : xasprintf("package-%s", unique.text);
         AUTO_FREE char *folder = xasprintf("%s/" PACKAGES_FOLDER "/%s", store, id);
 
         if (mkdir(folder, 0700) < 0)
