@@ -17,11 +17,14 @@ unit_tests() {
 
 # end_to_end_tests BUILD FILE...
 end_to_end_tests() {
-    local folder=$1 results=${MCPCAGE_TEST_RESULTS:-$1/end-to-end.tap} status=0
+    local folder=$1 results=${MCPCAGE_TEST_RESULTS:-$1/end-to-end.tap} status=0 extra_seconds=0
     shift
 
     rm -f "$results"
-    MCPCAGE=$folder/mcpcage limit "${suite_seconds:-1200}" node --test --test-timeout=420000 \
+    # The full fault sweeps take many times longer than all else.
+    [[ -z ${MCPCAGE_TEST_THOROUGH-} ]] || extra_seconds=7200
+    MCPCAGE=$folder/mcpcage limit $((${suite_seconds:-1200} + extra_seconds)) node --test \
+        --test-timeout=$((1000 * (420 + extra_seconds))) \
         --test-concurrency="${MCPCAGE_TEST_JOBS:-$(nproc)}" \
         --test-reporter=spec --test-reporter-destination=stdout \
         --test-reporter=tap --test-reporter-destination="$results" "$@" || status=$?

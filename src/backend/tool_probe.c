@@ -33,7 +33,8 @@ int tool_probe(const Plan *plan, StrList *argv, Error *err)
 
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-    if (nothing < 0 || readlink("/proc/self/ns/pid", own, sizeof own - 1) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+    if (nothing < 0 || readlink("/proc/self/ns/pid", own, sizeof own - 1) < 0 ||
+        pipe2(ends, O_CLOEXEC) < 0)
         return error_errno(err, "cannot try %s", plan->tool);
     strlist_addf(argv, "/proc/self/fd/%d", init);
     strlist_add(argv, INIT_TELL_NAMESPACE);

@@ -21,7 +21,8 @@ Outbound *outbound_new(Broker *broker, const Attempt *attempt, int client, Reach
                        void *context);
 void outbound_start(Outbound *outbound);
 
-/* Warns if a dial's `failure` is our own lack of descriptors: once, since a server can repeat it. */
+/* Warns if a dial's `failure` is our own lack of descriptors: once, since a server can repeat it.
+ */
 void outbound_note_failure(Broker *broker, int failure);
 
 /* Frees *outbound unless it is NULL, and sets it to NULL. */
