@@ -93,6 +93,9 @@ static int follow_link(Resolved *walk, const char *path, char **rest, Error *err
 
 static int step(Resolved *walk, const char *name, char **rest, char **locked, Error *err)
 {
+    /* The kernel goes on only from a folder, even to "." or "..". */
+    if (walk->status.st_mode && !S_ISDIR(walk->status.st_mode))
+        walk->exists = false;
     if (text_equal(name, "") || text_equal(name, "."))
         return 0;
     walk->status.st_mode = 0; /* Until a step ends on something that was looked at. */

@@ -23,7 +23,7 @@ typedef struct {
 
 static char *random_path(const char *start, size_t steps)
 {
-    static const char *const others[] = {"..", "..", ".", ""};
+    static const char *const others[] = {"..", "..", ".", "/."};
     AUTO_STRLIST StrList parts = {0};
 
     strlist_add(&parts, start);
@@ -95,9 +95,6 @@ static void check_path(const Territory *territory, const char *path, Tally *tall
     Error err;
     bool is_resolved = resolve_path(territory, path, &ours, &err) == 0;
 
-    /* We step through "FILE/..", where the kernel stops. */
-    if (refusal == ENOTDIR)
-        return;
     assert_property(is_resolved == (refusal != ELOOP), path);
     assert_property(ours.exists == (real != NULL), path);
     if (!real)
