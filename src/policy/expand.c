@@ -117,6 +117,12 @@ static int refuse_dot_dot(const char *text, Error *err)
     return error_mend(err, "write the path that it leads to");
 }
 
+/* A flag or a variable can hold the mark's byte too, as part of a file's name. */
+static bool starts_with_reference(const Level *level, const char *path)
+{
+    return level->keeps_references && path[0] == REFERENCE_START;
+}
+
 int expand_path(const Level *level, const Option *option, const char *text, const char *home,
                 char **ret, Error *err)
 {
@@ -132,7 +138,7 @@ int expand_path(const Level *level, const Option *option, const char *text, cons
     const char *rest = tidy;
     AUTO_FREE char *start = NULL;
 
-    if (tidy[0] == REFERENCE_START && !path_has_dot_dot(tidy)) {
+    if (starts_with_reference(level, tidy) && !path_has_dot_dot(tidy)) {
         *ret = TAKE_PTR(tidy);
         return 0;
     }
@@ -164,7 +170,7 @@ int expand_target(const Level *level, const char *text, const char *home, char *
         return -1;
     if (path_has_dot_dot(expanded))
         return refuse_dot_dot(text, err);
-    if (expanded[0] != '/' && expanded[0] != REFERENCE_START) {
+    if (expanded[0] != '/' && !starts_with_reference(level, expanded)) {
         error_fill(err, EINVAL, "the target '%.200s' is not an absolute path", text);
         return error_mend(err, "write where the server should see it, such as /%.200s", text);
     }

@@ -131,6 +131,7 @@ static void merge_line(Policy *policy, const Policy *plain, const Level *const *
             error_add_context(&err, "%s", policy_origin(plain, "command"));
         problems_add(problems, &err);
     }
+    line.level.keeps_references = line.command.keeps_references = levels[holder]->keeps_references;
     if (plain->command[0] == '/')
         line.extras->engine_folder = path_parent(plain->command);
     for (size_t i = 0; i < count; i++)
