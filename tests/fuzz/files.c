@@ -2,6 +2,7 @@
  * reports, the log, a package manager's settings and its output. */
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/sysmacros.h>
 
 #include "backend/sandbox.h"
 #include "base/file.h"
@@ -9,10 +10,11 @@
 #include "base/path.h"
 #include "fuzz.h"
 #include "limits/cgroup/hierarchy.h"
-#include "limits/watchdog/census.h"
+#include "limits/watchdog/shared_memory.h"
 #include "packages/settings.h"
 #include "packages/transcript.h"
 #include "plan/program.h"
+#include "plan/sensitive.h"
 #include "policy/spec.h"
 #include "store/log.h"
 
@@ -33,6 +35,9 @@ static const struct {
     {"work/.python-version", "", "../.pyenv/shims/python3"},
     {"work/.tool-versions", "", "../mise/shims/node"},
     {"work/mise.toml", "", "../mise/shims/node"},
+    {"work/package.json", "{}", "../.volta/bin/node"},
+    {"work/linked/package.json", "{}", "node a.js"},
+    {"work/node_modules/.bin/a", SCRIPT, "node_modules/.bin/a"},
 };
 
 static void make_home(void)
@@ -48,9 +53,20 @@ static void make_home(void)
         ".pyenv/shims/python3",
         ".pyenv/versions/3.9.1/bin/python3",
         "mise/installs/node/20.1.0/bin/node",
+        ".volta/bin/volta-shim",
+        ".volta/tools/image/node/20.1.0/bin/node",
     };
-    static const char *const links[] = {"bin/node",    "bin/npm",         "bin/uv",
-                                        "bin/python3", "mise/shims/node", "work/.venv/bin/python"};
+    static const char *const links[][2] = {
+        {"bin/node", "/bin/true"},
+        {"bin/npm", "/bin/true"},
+        {"bin/uv", "/bin/true"},
+        {"bin/python3", "/bin/true"},
+        {"mise/shims/node", "/bin/true"},
+        {".volta/bin/node", "volta-shim"},
+        {"work/.venv/bin/python", "/bin/true"},
+        {"work/node_modules/linked", "../linked"},
+        {"work/linked/node_modules/private", "../../../private"},
+    };
     static bool is_made;
 
     for (size_t i = 0; !is_made && i < ARRAY_LEN(files); i++)
@@ -58,8 +74,8 @@ static void make_home(void)
     for (size_t i = 0; !is_made && i < ARRAY_LEN(slots); i++)
         fuzz_write(slots[i].path, span_of(slots[i].content));
     for (size_t i = 0; !is_made && i < ARRAY_LEN(links); i++) {
-        fuzz_write(links[i], span_of(""));
-        require(unlink(links[i]) == 0 && symlink("/bin/true", links[i]) == 0);
+        fuzz_write(links[i][0], span_of(""));
+        require(unlink(links[i][0]) == 0 && symlink(links[i][1], links[i][0]) == 0);
     }
     is_made = true;
 }
@@ -135,6 +151,33 @@ static void check_process_name(Span input)
     fuzz_write("7/stat", span_of(stat));
     require(process_kinship(AT_FDCWD, 7, &kinship) && kinship.state == 'R');
     require(kinship.parent == 4 && kinship.group == 5 && kinship.threads == 20);
+}
+
+/* A process also chooses the names of the files that it maps. */
+static void check_mapping_name(Span input)
+{
+    AUTO_FREE char *name = input_text(input_cut(&(Span){input.text, input.length}, '\n'));
+    AUTO_FREE char *maps = xasprintf("0-1 rw-s 0 00:01 5 /a%s\nPss: 3 kB\n", name);
+    const SharedMemory shared = {.device = makedev(0, 1)};
+    const SandboxView view = {.proc_fd = AT_FDCWD};
+    const Process process = {.live_thread = 7};
+
+    fuzz_write("7/smaps", input);
+    (void)shared_memory_mapped(&shared, &view, &process);
+    fuzz_write("7/smaps", span_of(maps));
+    require(shared_memory_mapped(&shared, &view, &process) == 3072);
+}
+
+/* Wherever a .git file leads, the folder's own guards stay. */
+static void check_git_file(Span input)
+{
+    AUTO_FREE char *tree = path_join(fuzz_folder(), "tree");
+    AUTO_FREE char *git = path_join(tree, ".git");
+    __attribute__((cleanup(sensitive_clear))) Sensitive found = {0};
+
+    fuzz_write("bare/HEAD", span_of(""));
+    write_with_home("tree/.git", input);
+    require(sensitive_search(tree, &(StrList){0}, &found) && strlist_has(&found.runnable, git));
 }
 
 static void check_mounts(Span input)
@@ -237,8 +280,9 @@ static void check_transcript(Span input)
 }
 
 const FuzzPart fuzz_parts[] = {
-    {'p', check_program},    {'n', check_process_name},
-    {'m', check_mounts},     {'i', check_init_report},
-    {'l', check_log},        {'s', check_settings},
-    {'t', check_transcript}, {0},
+    {'p', check_program},      {'n', check_process_name},
+    {'a', check_mapping_name}, {'g', check_git_file},
+    {'m', check_mounts},       {'i', check_init_report},
+    {'l', check_log},          {'s', check_settings},
+    {'t', check_transcript},   {0},
 };
