@@ -80,6 +80,8 @@ static int probe(const Plan *plan, Error *err)
     AUTO_STRLIST StrList argv = {0};
 
     strlist_split(&argv, "bwrap --unshare-user --unshare-pid --ro-bind / / --proc /proc", " ");
+    /* bubblewrap's own PID 1 would outlive the probe, and make our cgroup look shared. */
+    strlist_add(&argv, "--as-pid-1");
     if (plan->policy->network.mode != NETWORK_FULL)
         strlist_add(&argv, "--unshare-net");
     return tool_probe(plan, &argv, err) < 0 ? diagnose(err) : 0;
