@@ -35,6 +35,7 @@ struct Limiter {
     uint64_t measured_us;
     Verdict verdict;
     bool is_throttling;
+    bool is_over;
     bool is_engines; /* A container engine makes the cgroups, and has set every limit in them. */
 };
 
@@ -371,22 +372,36 @@ void limiter_end_pauses(Limiter *limiter)
         watchdog_end_pauses(limiter->watchdog);
 }
 
-const Verdict *limiter_verdict(Limiter *limiter)
+static const Verdict *judge_counts(Limiter *limiter)
 {
-    if (limiter->verdict.key)
-        return &limiter->verdict;
-    refresh_counts(limiter);
-    if (strike_find(&limiter->counts, &limiter->survey, &limiter->policy, &limiter->verdict))
+    if (limiter->verdict.key ||
+        strike_find(&limiter->counts, &limiter->survey, &limiter->policy, &limiter->verdict))
         return &limiter->verdict;
     return NULL;
 }
 
+const Verdict *limiter_verdict(Limiter *limiter)
+{
+    if (!limiter->verdict.key)
+        refresh_counts(limiter);
+    return judge_counts(limiter);
+}
+
+const Verdict *limiter_conclude(Limiter *limiter)
+{
+    limiter->is_over = true;
+    measure_cgroup(limiter);
+    return judge_counts(limiter);
+}
+
 json_t *limiter_usage(Limiter *limiter)
 {
-    if (limiter->watchdog && !limiter->verdict.key &&
-        clock_now_us() - limiter->measured_us > FRESH_US)
-        watchdog_measure(limiter->watchdog);
-    measure_cgroup(limiter);
+    if (!limiter->is_over) {
+        if (limiter->watchdog && !limiter->verdict.key &&
+            clock_now_us() - limiter->measured_us > FRESH_US)
+            watchdog_measure(limiter->watchdog);
+        measure_cgroup(limiter);
+    }
     /* The kernel stops a storm between two of our counts. */
     if (limiter->verdict.key == limit_key(LIMIT_PIDS) &&
         limiter->usage.figures[LIMIT_PIDS].peak < limiter->policy.pids)

@@ -6,7 +6,7 @@
  *   limiter_watch, once the sandbox is up and before the server starts
  *   limiter_enlist
  *   limiter_begin_throttling
- *   limiter_verdict and limiter_usage, after the server has exited
+ *   limiter_conclude and limiter_usage, after the tree has ended
  *   limiter_free, after the child has been reaped and before the event base is freed
  *
  * Once the steward runs, all that opens a file is done there. As root it must keep
@@ -70,6 +70,9 @@ void limiter_end_pauses(Limiter *limiter);
 /* The limit that ended the server, or NULL. It asks the kernel afresh, since a server's death can
  * be seen before its cause, and never calls `struck`. The limiter owns the result. */
 const Verdict *limiter_verdict(Limiter *limiter);
+
+/* The same, once the tree is gone. It takes the last figures, and nothing is measured again. */
+const Verdict *limiter_conclude(Limiter *limiter);
 
 /* A new object: {cpus, memory, memoryReservation, swap, ioRead, ioWrite, pids, openFiles, nice},
  * each {limit, current, peak, enforcedBy}. CPU is in cores, sizes in bytes, rates in bytes per

@@ -16,7 +16,6 @@ typedef struct {
     int init_io_fd;   /* Init's /proc/self/io, opened while it was still dumpable, or -1. */
     pid_t init_pid;   /* As the host numbers it. */
     bool shares_proc; /* `proc_fd` is the host's instead, and the tree is init's descendants. */
-    bool shares_users; /* Its user namespace may hold other processes of the same user. */
 } SandboxView;
 
 typedef struct {

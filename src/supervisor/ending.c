@@ -91,7 +91,7 @@ static void conclude(Run *run, int wait_status)
     sandbox_end(&run->sandbox);
     keeper_dismiss(&run->keeper); /* Only now, since the tree may have been alive. */
 
-    const Verdict *verdict = limiter_verdict(run->limiter);
+    const Verdict *verdict = limiter_conclude(run->limiter);
 
     if (verdict)
         ending_set_verdict(run, verdict);

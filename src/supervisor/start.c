@@ -233,7 +233,6 @@ static int attach_limits(Run *run, Error *err)
         .init_pid = run->sandbox.init,
         .shares_proc =
             !plan_has_own_tree(run->plan) || container_shares(run->plan, SHARE_PROCESSES),
-        .shares_users = run->plan->isolation == ISOLATION_CONTAINER,
     };
 
     return limiter_watch(run->limiter, run->loop, &view, &callbacks, err);
