@@ -63,6 +63,7 @@ static char *tell_of(const Fallback *fallback, size_t index)
                      fallback->reasons[index].message);
 }
 
+/* Only the first choice is worth a warning, and a mend: the others were stand-ins for it. */
 void fallback_report(const Fallback *fallback, const Notifier *notifier)
 {
     for (size_t i = 0; i < fallback->at; i++) {
@@ -72,8 +73,8 @@ void fallback_report(const Fallback *fallback, const Notifier *notifier)
 
         json_put(fields, "failed", json_text(name_at(fallback, i)));
         json_put(fields, "isolation", json_text(name_at(fallback, fallback->at)));
-        notify(notifier,
-               &(Notice){NOTICE_WARNING, "fallback", message, *mend ? mend : NULL, fields});
+        notify(notifier, &(Notice){i == 0 ? NOTICE_WARNING : NOTICE_RECORD, "fallback", message,
+                                   *mend ? mend : NULL, fields});
     }
 }
 
@@ -96,7 +97,8 @@ int fallback_foresee(const Policy *policy, Plan **ret, Error *err)
         AUTO_FREE char *message = tell_of(&fallback, i);
         const char *mend = i == 0 ? fallback.reasons[i].mend : "";
 
-        plan_remark(plan, REMARK_WARNING, "%s%s%s", message, *mend ? "; " : "", mend);
+        plan_remark(plan, i == 0 ? REMARK_WARNING : REMARK_NOTE, "%s%s%s", message,
+                    *mend ? "; " : "", mend);
     }
     *ret = plan;
     return 0;

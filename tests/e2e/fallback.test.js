@@ -119,6 +119,11 @@ test("under a container's system call filter, landlock works", { skip }, async (
 
   assert.equal(stdout, 'confined\n');
   assert.match(stderr, /bubblewrap cannot be used: .*namespace/);
+  assert.doesNotMatch(stderr, /firejail/);
+  assert.deepEqual(
+    events('fallback').map(({ failed }) => failed),
+    ['bubblewrap', 'firejail'],
+  );
   assert.equal(events('start')[0].isolation, 'landlock');
 });
 
