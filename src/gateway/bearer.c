@@ -1,13 +1,13 @@
 /* The bearer token's file. It is the bare token, so that `$(cat FILE)` gives it. */
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "gateway/access.h"
 
@@ -28,14 +28,7 @@ bool secrets_equal(const void *a, const void *b, size_t size)
 
 void secret_make(char *buffer, size_t digits)
 {
-    unsigned char bytes[MADE_DIGITS];
-
-    /* Up to 256 bytes come whole. Only a filter could refuse them, and nothing is safe without. */
-    if (TEMP_FAILURE_RETRY(getrandom(bytes, digits, 0)) != (ssize_t)digits)
-        abort();
-    for (size_t i = 0; i < digits; i++)
-        buffer[i] = "0123456789abcdef"[bytes[i] % 16];
-    buffer[digits] = '\0';
+    text_copy(buffer, digits + 1, random_hex(digits).text);
 }
 
 static int parse_token(const char *text, size_t size, const char *source, Bearer *ret, Error *err)

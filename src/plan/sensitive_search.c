@@ -1,7 +1,9 @@
 /* Searching a grant for the names in sensitive.c, and for repositories. */
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -188,27 +190,46 @@ static void note_entry(Search *search, const Folder *folder, const char *name, u
         enqueue(search, path, folder->depth + 1, FOLDER_PLAIN);
 }
 
+/* Other failures, such as that of a dead FUSE daemon, meet the server too. */
+static void note_failure(Search *search, const char *folder)
+{
+    if (errno == EACCES)
+        strlist_add(&search->found->locked, folder);
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO ||
+        errno == ENAMETOOLONG)
+        search->is_complete = false;
+}
+
+/* A chroot's. Its folders come and go, and refuse even their owner. */
+static bool is_proc(const char *folder, int fd)
+{
+    struct statfs system;
+
+    return text_equal(path_name(folder), "proc") && fstatfs(fd, &system) == 0 &&
+           system.f_type == PROC_SUPER_MAGIC;
+}
+
 static void search_folder(Search *search, Folder folder)
 {
     AUTO_CLOSE int fd = open_no_links(AT_FDCWD, folder.path, O_RDONLY | O_DIRECTORY, 0);
     AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
     if (!dir) {
-        if (errno == EACCES)
-            strlist_add(&search->found->locked, folder.path);
-        else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
-            search->is_complete = false;
+        note_failure(search, folder.path);
         return;
     }
-    take_fd(&fd);
+    if (is_proc(folder.path, take_fd(&fd)))
+        return;
     for (;;) {
         errno = 0;
 
         const struct dirent *entry = readdir(dir);
 
-        if (!entry && !errno)
+        if (!entry) {
+            note_failure(search, folder.path);
             return;
-        if (!entry || ++search->entries > SEARCH_ENTRIES || search->finds > SEARCH_FINDS) {
+        }
+        if (++search->entries > SEARCH_ENTRIES || search->finds > SEARCH_FINDS) {
             search->is_complete = false;
             return;
         }

@@ -9,6 +9,7 @@ endforeach
 test(
   'plan/paths',
   executable('test_paths', 'test_paths.c', include_directories: '..', dependencies: [plan, cmocka]),
+  timeout: 300, # It makes 20,000 folders.
 )
 
 made_up_home = static_library('made_up_home', 'made_up_home.c', include_directories: '..', dependencies: [plan, cmocka])
