@@ -242,8 +242,10 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
     installer->found.is_from_source = kind == STEP_SOURCE;
     /* npm only warns of a file that did not fit, and succeeds if there is room again later. */
     if (result == 0 && (transcript_has(&step.transcript, "TAR_ENTRY_ERROR ENOSPC") ||
-                        transcript_has(&step.transcript, "TAR_ENTRY_ERROR EDQUOT")))
-        return error_set(err, ENOSPC, "npm could not write every file: ENOSPC, the disk is full");
+                        transcript_has(&step.transcript, "TAR_ENTRY_ERROR EDQUOT"))) {
+        error_fill(err, ENOSPC, "npm could not write every file: ENOSPC, the disk is full");
+        return error_mend(err, STEP_MEND_OF_FULL_DISK);
+    }
     if (result == 0 && kind == STEP_DOWNLOAD && !*needs_build && uses_pnpm(installer))
         return refuse_copied_folders(installer, err);
     return result;

@@ -54,9 +54,10 @@ void step_add_options(Step *step, const Request *request, const char *left_out)
 /* In a process of its own, since a supervisor gives up the right to start another sandbox. */
 static _Noreturn void become_supervisor(Installer *installer, const Policy *policy, int output)
 {
+    watch_end(&installer->watch); /* First, since it frees a descriptor for the next line. */
+
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-    watch_end(&installer->watch);
     if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
         dup2(output, STDERR_FILENO) < 0)
         _exit(EXIT_REFUSED);
@@ -231,8 +232,9 @@ int step_run(Installer *installer, Step *step, Error *err)
 
     AUTO_FREE char *reason = transcript_reason(&step->transcript);
 
-    return error_set(err, STEP_FAILED, "%s failed with status %d%s%s", step->what, outcome.status,
-                     *reason ? ": " : "", reason);
+    error_fill(err, STEP_FAILED, "%s failed with status %d%s%s", step->what, outcome.status,
+               *reason ? ": " : "", reason);
+    return transcript_has(&step->transcript, "ENOSPC") ? error_mend(err, STEP_MEND_OF_FULL_DISK) : -1;
 }
 
 void step_clear(Step *step)

@@ -29,6 +29,7 @@ typedef struct {
 
 /* The error's code where the command ran and failed. The message has its own reason. */
 #define STEP_FAILED ECHILD
+#define STEP_MEND_OF_FULL_DISK "free some space on the store's disk"
 
 /* Adds words, up to a NULL. */
 void step_add(Step *step, ...) __attribute__((sentinel));
