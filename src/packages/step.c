@@ -234,7 +234,8 @@ int step_run(Installer *installer, Step *step, Error *err)
 
     error_fill(err, STEP_FAILED, "%s failed with status %d%s%s", step->what, outcome.status,
                *reason ? ": " : "", reason);
-    return transcript_has(&step->transcript, "ENOSPC") ? error_mend(err, STEP_MEND_OF_FULL_DISK) : -1;
+    return transcript_has(&step->transcript, "ENOSPC") ? error_mend(err, STEP_MEND_OF_FULL_DISK)
+                                                       : -1;
 }
 
 void step_clear(Step *step)
