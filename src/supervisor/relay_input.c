@@ -86,6 +86,8 @@ static size_t read_chunk(RelayInput *input, uint64_t now)
 {
     size_t size = port_read(&input->client, input->chunk, sizeof input->chunk);
 
+    if (size == sizeof input->chunk)
+        port_widen(&input->server.port);
     input->has_news = input->has_news || size > 0;
     if (input->guard)
         pass_through_guard(input, size, now);

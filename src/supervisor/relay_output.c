@@ -84,6 +84,8 @@ static void read_chunk(RelayOutput *output, bool is_last, uint64_t now)
     output->start = 0;
     output->end = port_read(&output->server, output->chunk, sizeof output->chunk);
     output->bytes_since_overdue += output->end;
+    if (output->end == sizeof output->chunk)
+        port_widen(&output->server);
     if (output->end == 0 && is_last)
         port_close(&output->server);
 

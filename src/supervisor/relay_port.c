@@ -17,6 +17,7 @@
 
 enum {
     WRITE_PIECES_MAX = 16,
+    WIDE_PIPE = 8 * PORT_CHUNK,
     TERMINAL_ROOM = 256, /* What a terminal that polls as writable takes at once. */
     BACKGROUND_RETRY_MS = 200,
 };
@@ -141,6 +142,14 @@ void port_close(Port *port)
     close_fd(&port->hangup_fd);
     close_fd(&port->own_fd);
     *port = PORT_CLOSED;
+}
+
+void port_widen(Port *port)
+{
+    if (!port_is_open(port) || port->is_widened)
+        return;
+    port->is_widened = true;
+    (void)fcntl(port->fd, F_SETPIPE_SZ, WIDE_PIPE); /* A refusal costs only speed. */
 }
 
 void port_watch(Port *port, bool wanted)

@@ -35,6 +35,7 @@ typedef struct {
     int fd;     /* What is watched; negative once closed. */
     int own_fd; /* What a PORT_DIRECT transfers on. */
     bool is_pipe, is_terminal;
+    bool is_widened;
     bool is_ready, is_watched;
     bool has_hung_up; /* The other end is closed, though bytes may be left to read. */
     struct event *readiness, *retry, *hangup;
@@ -53,6 +54,10 @@ static inline bool port_is_open(const Port *port)
 {
     return port->fd >= 0;
 }
+
+/* Lets a pipe to the server hold several chunks, so that both ends sleep less often. A user's pipes
+ * share one allowance of memory, so this is only for one that has been seen to carry much. */
+void port_widen(Port *port);
 
 /* Whether to set `is_ready`, and wake, when a transfer would succeed. */
 void port_watch(Port *port, bool wanted);
