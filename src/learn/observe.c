@@ -130,8 +130,10 @@ int learn_observe(Learning *learning, const Policy *policy, int *ret_status, Err
     route_through_broker(&watched, &ports);
     *ret_status = supervise_observed(&watched, &(Observer){start_helpers, started, hear, &helpers});
     free(ports.items);
-    if (recorder_finish(&helpers.recorder, err) < 0)
+    if (recorder_finish(&helpers.recorder, err) < 0) {
+        scribe_log_failure(&helpers.scribe, err);
         return -1;
+    }
     if (sigprocmask(SIG_SETMASK, &helpers.signals, NULL) < 0)
         return error_errno(err, "cannot restore the signal mask");
     /* A start that mcpcage gave up on has shown nothing, not that the server needs nothing. */

@@ -80,7 +80,8 @@ static int confine(Error *err)
     allow_basics(&calls);
     allow_opening(&calls);
     allow_changing(&calls);
-    ALLOW(&calls, CALL_IF(ioctl, ARG_BITS(1, 0xff00, SECCOMP_IOC_MAGIC << 8)));
+    ALLOW(&calls, CALL(process_vm_readv),
+          CALL_IF(ioctl, ARG_BITS(1, 0xff00, SECCOMP_IOC_MAGIC << 8)));
     return confine_to_calls(&calls, CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE),
                             err);
 }

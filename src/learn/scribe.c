@@ -29,13 +29,14 @@ static _Noreturn void become_scribe(int channel, Learning *learning, const Polic
                                     const sigset_t *signals)
 {
     Error err = {0};
-    char word = 0;
 
     if (close_fds_except(channel) < 0 || prctl(PR_SET_NAME, "mcpcage-scribe") < 0 ||
         prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-        TEMP_FAILURE_RETRY(recv(channel, &word, sizeof word, 0)) <= 0 || take_signals(signals) < 0)
+        TEMP_FAILURE_RETRY(recv(channel, &err, sizeof err, 0)) != sizeof err ||
+        take_signals(signals) < 0)
         _exit(EXIT_FAILURE);
-    if (learn_conclude(learning, policy, &err) == 0)
+    err.message[sizeof err.message - 1] = err.mend[sizeof err.mend - 1] = '\0';
+    if (!err.message[0] && learn_conclude(learning, policy, &err) == 0)
         err = (Error){0};
     else
         supervise_log_refusal(policy->store, policy->name, &err);
@@ -65,13 +66,18 @@ int scribe_start(Scribe *scribe, Learning *learning, const Policy *policy, const
 
 int scribe_conclude(Scribe *scribe, Error *err)
 {
-    if (send(scribe->channel, "", 1, MSG_NOSIGNAL) < 0 ||
+    if (send(scribe->channel, &(Error){0}, sizeof(Error), MSG_NOSIGNAL) < 0 ||
         TEMP_FAILURE_RETRY(recv(scribe->channel, err, sizeof *err, 0)) != sizeof *err) {
         error_fill(err, ECHILD, "the process that makes the proposal ended early");
         return error_mend(err, "repeat the command with --show");
     }
     err->message[sizeof err->message - 1] = err->mend[sizeof err->mend - 1] = '\0';
     return err->message[0] ? -1 : 0;
+}
+
+void scribe_log_failure(const Scribe *scribe, const Error *failure)
+{
+    (void)send(scribe->channel, failure, sizeof *failure, MSG_NOSIGNAL); /* It is shown anyway. */
 }
 
 void scribe_end(Scribe *scribe)

@@ -20,4 +20,7 @@ int scribe_start(Scribe *scribe, Learning *learning, const Policy *policy, const
 /* Has it call learn_conclude, and gives the result. That may take a person's answer. */
 int scribe_conclude(Scribe *scribe, Error *err);
 
+/* In place of that: has it log why there is nothing to conclude. */
+void scribe_log_failure(const Scribe *scribe, const Error *failure);
+
 void scribe_end(Scribe *scribe);

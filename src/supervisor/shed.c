@@ -89,8 +89,8 @@ int shed_privileges(const Run *run, Error *err)
     json_object_seed(0);
     allow_basics(&calls);
     allow_relaying(&calls);
-    ALLOW(&calls, CALL(pidfd_open), CALL(wait4), CALL(waitid), CALL(getppid), CALL(listen),
-          CALL(accept4), CALL(shutdown));
+    ALLOW(&calls, CALL(pidfd_open), CALL(wait4), CALL(waitid), CALL(getppid), CALL(rt_sigpending),
+          CALL(listen), CALL(accept4), CALL(shutdown));
     allow_ending_children(&calls, run);
     if (run->tool_rules) /* Pins go to the steward as a file, and a long message waits in one. */
         ALLOW(&calls, CALL(memfd_create), CALL(pwrite64));

@@ -190,6 +190,15 @@ describe('the helpers', { concurrency: 2 }, () => {
     await assertEndsWell(child);
   });
 
+  test('the death of the recorder is logged', async (t) => {
+    const world = new World(t);
+    const child = await start(world, ['learn']);
+    process.kill(await helper(child, 'learn'), 'SIGKILL');
+    child.closeInput();
+    assertExit(await child.wait(), 125);
+    assert.match(world.log().at(-1).message, /the recorder ended early/);
+  });
+
   test('none outlives a killed supervisor', async (t) => {
     const child = await start(new World(t), ['learn', '--enforcement', 'watchdog']);
     const pids = await Promise.all(
