@@ -4,7 +4,17 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
 
-import { assertExit, backend, denied, listen, testOnce, World } from './lib/index.js';
+import {
+  assertExit,
+  backend,
+  denied,
+  isAlive,
+  listen,
+  processTree,
+  testOnce,
+  waitFor,
+  World,
+} from './lib/index.js';
 
 const shell = (script) => ['sh', '-c', script];
 
@@ -213,8 +223,10 @@ test("a killed run's mount points are swept by the next start", async (t) => {
   const child = world.spawn(flags, shell('echo up; sleep 60'));
 
   await child.readLine();
+  const tree = processTree(child.pid);
   child.kill();
-  await child.wait();
+  // The steward holds the folder's lock, and may outlive the supervisor by a moment.
+  await waitFor('its processes to end', () => !tree.some(isAlive));
   assert.deepEqual(fs.readdirSync(`${world.serverFolder()}/home`), ['a']);
   assert.equal((await world.run(['--name', 'killed'], shell('ls -A ~'))).stdout, '');
 });
