@@ -75,10 +75,9 @@ int errands_begin(Run *run, Error *err)
     limiter_enlist(run->limiter, steward);
     login_enlist(run->login, steward);
     unguarded_enlist(run);
-    if (run->tool_rules) {
+    spool_enlist(steward);
+    if (run->tool_rules)
         tool_rules_enlist(run->tool_rules, steward);
-        spool_enlist(steward);
-    }
     if (steward_start(steward, confine_steward, err) < 0)
         return -1;
     temp_folders_disown(&run->sandbox.temp);

@@ -92,8 +92,9 @@ int shed_privileges(const Run *run, Error *err)
     ALLOW(&calls, CALL(pidfd_open), CALL(wait4), CALL(waitid), CALL(getppid), CALL(rt_sigpending),
           CALL(listen), CALL(accept4), CALL(shutdown));
     allow_ending_children(&calls, run);
-    if (run->tool_rules) /* Pins go to the steward as a file, and a long message waits in one. */
-        ALLOW(&calls, CALL(memfd_create), CALL(pwrite64));
+    ALLOW(&calls, CALL(pwrite64)); /* A long message may have to wait in a file. */
+    if (run->tool_rules)
+        ALLOW(&calls, CALL(memfd_create)); /* Pins go to the steward as one. */
 
     const Reach reach = {.uses_tcp = allow_network(&calls, run)};
 
