@@ -44,6 +44,9 @@ static void allow_sanitizers(AllowList *list)
     allow_opening(list);
     ALLOW(list, CALL(clone), CALL(ptrace), CALL(prctl), CALL(wait4), CALL(sigaltstack), CALL(ioctl),
           CALL(prlimit64), CALL(sched_getaffinity), CALL(getppid), CALL(pipe2), CALL(mkdirat));
+#ifdef __x86_64__
+    ALLOW(list, CALL(getdents)); /* GCC's leak check lists the threads with this. */
+#endif
 #else
     (void)list;
 #endif
