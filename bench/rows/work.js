@@ -45,7 +45,7 @@ export default async function work({ world, results, rounds }) {
     flags: LIFTED,
   });
   const found = [];
-  while (found.length < rounds(17)) found.push(await withServers(world, lines, timeKinds));
+  while (found.length < rounds(15)) found.push(await withServers(world, lines, timeKinds));
 
   for (const [index, { method, title }] of KINDS.entries()) {
     const eachRound = (reduce) => found.map((round) => median(reduce(round[index])));
