@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/user_file.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "learn/config_edit.h"
 #include "packages/packages.h"
@@ -13,33 +14,18 @@
 #include "policy/places.h"
 #include "supervisor/supervisor.h"
 
-/* Takes our own switches out of the arguments, and leaves those of `run`. Returns their number. */
-static int take_switches(int argc, char **argv, Learning *learning, bool *saves,
-                         const char **config)
+/* Before the policy is loaded, since that needs the file to exist. */
+static const char *find_config_flag(char **argv)
 {
-    bool has_ended = false;
-    int kept = 0;
+    const char *config = NULL;
 
-    for (int i = 0; i < argc; i++) {
-        has_ended |= text_equal(argv[i], "--");
-
-        bool *on = has_ended                         ? NULL
-                   : text_equal(argv[i], "--save")   ? saves
-                   : text_equal(argv[i], "--show")   ? &learning->shows
-                   : text_equal(argv[i], "--forget") ? &learning->forgets
-                                                     : NULL;
-
-        if (!has_ended && text_starts_with(argv[i], "--config="))
-            *config = argv[i] + strlen("--config=");
-        else if (!has_ended && text_equal(argv[i], "--config") && i + 1 < argc &&
-                 !text_starts_with(argv[i + 1], "--"))
-            *config = argv[i + 1];
-        if (on)
-            *on = true;
-        else
-            argv[kept++] = argv[i];
+    for (; *argv && !text_equal(*argv, "--"); argv++) {
+        if (text_starts_with(*argv, "--config="))
+            config = *argv + strlen("--config=");
+        else if (text_equal(*argv, "--config") && argv[1] && !text_starts_with(argv[1], "--"))
+            config = argv[1];
     }
-    return kept;
+    return config;
 }
 
 /* A file that is named must exist to be loaded, so it is made here. The default one can wait. */
@@ -79,18 +65,18 @@ int command_learn(int argc, char **argv)
 {
     __attribute__((cleanup(learn_clear))) Learning learning = {0};
     AUTO_FREE char *file = NULL;
-    const char *config = NULL;
     Policy *policy = NULL;
-    bool saves = false;
+    bool saves = arguments_take_switch(&argc, argv, "--save");
     Error err = {0};
     int status = 0;
     int result = 0;
 
-    argc = take_switches(argc, argv, &learning, &saves, &config);
+    learning.shows = arguments_take_switch(&argc, argv, "--show");
+    learning.forgets = arguments_take_switch(&argc, argv, "--forget");
     if (learning.shows && learning.forgets)
         result = error_set(&err, POLICY_WRONG_USAGE, "--forget would leave nothing to --show");
     else if (saves)
-        result = find_file_to_save(config, &file, &err);
+        result = find_file_to_save(find_config_flag(argv), &file, &err);
     learning.save_to = file;
     if (result == 0 && policy_load(argc, argv, &policy, &err) == 0 &&
         learn(&learning, policy, &status, &err) == 0) {
