@@ -5,6 +5,7 @@
 //   input    for its standard input
 //   until    ends it by SIGTERM once standard error matches
 //   mostPoints  bounds a sweep, where each point takes seconds
+//   interim  matches a file that is whole, but is written more than once in a run
 //   control  a command that prints `breaches` lines with BREACH when it is run unconfined
 // Whatever goes wrong, standard output must never hold BREACH.
 import fs from 'node:fs';
@@ -105,7 +106,8 @@ export const SCENARIOS = {
     const note = world.write(`${HOME}/notes/today`, 'text');
     world.write(CONFIG, '# Mine.\nversion: 1\nservers:\n  other: { command: cat }\n');
     const script = `read -r line <${note}; :`;
-    return { args: ['learn', '--save', ...NAMED, '--', 'sh', '-c', script] };
+    const interim = /learned\.json: file 600 \{"version":1,.*"incomplete":false\}$/;
+    return { args: ['learn', '--save', ...NAMED, '--', 'sh', '-c', script], interim };
   },
 
   wrap: wrapping,

@@ -132,7 +132,8 @@ export class Trial {
     const mixed = missingFrom(this.after, missingFrom(before, now)).filter(
       (line) => kept.has(nameIn(line)) && !isInUnfinishedInstall(line, names),
     );
-    assert.ok(mixed.length === 0, `neither old nor new:\n${brief(mixed)}`);
+    const broken = mixed.filter((line) => !this.scenario.interim?.test(line));
+    assert.ok(broken.length === 0, `neither old nor new:\n${brief(broken)}`);
     assert.deepEqual(missingFrom(names, [...before].map(nameIn)), [], 'a file was lost');
 
     const logs = [...snapshot].filter(([name]) => isLog(name));
