@@ -5,6 +5,8 @@
 readonly CROSS_TRIPLET=aarch64-linux-gnu CROSS_BUILD=build-aarch64
 readonly SYSROOT_PACKAGES=(libc6-dev libcmocka-dev libevent-dev libfuse3-dev libjansson-dev
     libseccomp-dev libsystemd-dev libyaml-dev)
+readonly SYSROOT_PROGRAMS=(bash coreutils dash) # Only for some tests to look at.
+readonly NEW_QEMU=$MCPCAGE_DEV_CACHE/qemu/bin/qemu-execve-aarch64
 sysroot=$MCPCAGE_DEV_CACHE/sysroot-arm64-$(cksum <<<"${SYSROOT_PACKAGES[*]}" | cut -d ' ' -f 1)
 
 # An apt that sees an empty arm64 machine, and keeps all in the folder $1. Of this machine's settings it
@@ -29,7 +31,7 @@ make_sysroot() {
     arm64_apt_settings "$draft/apt" >"$draft/apt/apt.conf"
     APT_CONFIG=$draft/apt/apt.conf limit 900 apt-get -qq update >&2
     APT_CONFIG=$draft/apt/apt.conf limit 900 apt-get -qq install --download-only \
-        --no-install-recommends "${SYSROOT_PACKAGES[@]}" >&2
+        --no-install-recommends "${SYSROOT_PACKAGES[@]}" "${SYSROOT_PROGRAMS[@]}" >&2
     for deb in "$draft"/apt/archives/*.deb; do
         dpkg-deb --extract "$deb" "$draft"
         # So that dpkg-query can say which versions are linked.
@@ -69,10 +71,24 @@ endian = 'little'
 END
 }
 
-# cross_build [QEMU]: leaves the programs and their tests in build-aarch64.
-cross_build() {
-    local qemu=${1-}
+# Stands for qemu-user, as `qemu-aarch64 -L SYSROOT PROGRAM`. The tests of finding a server's program
+# look at /bin/sh and the like, so they see the sysroot's, in a mount namespace of their own.
+wrapper_script() {
+    local qemu=$NEW_QEMU
+    [[ -x $qemu ]] || qemu=$(command -v qemu-aarch64 || command -v qemu-aarch64-static)
+    printf '#!/bin/bash\nqemu=%q\n' "$qemu"
+    cat <<'END'
+[[ $3 == */test_program_* ]] || exec "$qemu" "$@"
+exec unshare --map-root-user --mount sh -ec '
+    mount -t overlay -o "lowerdir=$2/lib:$2/usr/lib:/usr/lib" overlay /usr/lib
+    mount -t overlay -o "lowerdir=$2/bin:$2/usr/bin:/usr/bin" overlay /usr/bin
+    shift 2
+    exec "$0" -L / "$@"' "$qemu" "$@"
+END
+}
 
+# Leaves the programs and their tests in build-aarch64.
+cross_build() {
     install_packages build cross
     mkdir -p "$MCPCAGE_DEV_CACHE" .cache
     (
@@ -80,7 +96,9 @@ cross_build() {
         umask 022
         if [[ ! -d $sysroot ]]; then make_sysroot; fi
     ) 9>"$MCPCAGE_DEV_CACHE/sysroot.lock"
-    ln -sfn "${qemu:-$(command -v qemu-aarch64 || command -v qemu-aarch64-static)}" .cache/qemu-aarch64
+    wrapper_script >.cache/qemu-aarch64.new
+    chmod +x .cache/qemu-aarch64.new
+    mv .cache/qemu-aarch64.new .cache/qemu-aarch64
     # Meson reads a cross file only once.
     if ! cross_file | cmp -s - .cache/aarch64.ini || [[ ! -f $CROSS_BUILD/build.ninja ]]; then
         rm -rf "$CROSS_BUILD"
@@ -100,7 +118,7 @@ cross_tests() {
         return
     fi
     install_packages lintian
-    cross_build "$MCPCAGE_DEV_CACHE/qemu/bin/qemu-execve-aarch64"
+    cross_build
     suite 'unit tests, on aarch64' unit_tests "$CROSS_BUILD"
     MCPCAGE_SYSROOT=$sysroot suite 'packages for aarch64' end_to_end_tests build tests/install/cross.js
 }

@@ -38,12 +38,16 @@ test('the packages', async (t) => {
       ])
         assert.equal(fs.readFileSync(`${prefix}/${file}`).readUInt16LE(18), EM_AARCH64, file);
 
-      const notes = world.mkdir('~/notes');
-      const policy = ['--read', notes, '--net', 'none', '--seccomp-deny', 'mincore'];
-      const explain = [`${prefix}/bin/mcpcage`, 'explain', '--json', ...policy, '--', 'true'];
-      const plan = JSON.parse(await sh(...QEMU, ...explain));
-      assert.equal(plan.files.find(({ path }) => path === notes).access, 'read');
-      assert.equal(plan.policy.find(({ key }) => key === 'network.mode').value, 'none');
+      // With a back end, explain would start mcpcage-init, which this kernel cannot run.
+      const mcpcage = [...QEMU, `${prefix}/bin/mcpcage`];
+      const server = `${prefix}/libexec/mcpcage/mcpcage-probe`;
+      const policy = ['--isolation', 'none', '--memory', '1.5G'];
+      const plan = JSON.parse(await sh(...mcpcage, 'explain', '--json', ...policy, '--', server));
+      assert.equal(plan.sandbox.executable, server);
+      assert.equal(plan.policy.find(({ key }) => key === 'limits.memory').value, 1.5 * 2 ** 30);
+
+      const config = world.write('config.yaml', 'version: 1\ndefaults: {seccomp.deny: mincore}');
+      assert.match(await sh(...mcpcage, 'check', config), /is valid/);
     });
   }
 
