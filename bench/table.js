@@ -27,13 +27,21 @@ const { values: options, positionals } = parseArgs({
 async function measure(rows, isQuick) {
   const results = new Results();
   const rounds = (usual) => (isQuick ? Math.ceil(usual / 6) : usual);
+  const done = [];
   for (const name of rows) {
     const { default: row } = await import(`./rows/${name}.js`);
     const start = performance.now();
-    await inWorld((world) => row({ world, results, rounds, isQuick }));
+    try {
+      await inWorld((world) => row({ world, results, rounds, isQuick }));
+      done.push(name);
+    } catch (error) {
+      // The other rows' minutes are not lost with it.
+      console.error(`error: the row ${name} failed: ${error.stack}`);
+      process.exitCode = 1;
+    }
     console.error(`==> ${name} [${Math.round((performance.now() - start) / 1000)}s]`);
   }
-  const isWhole = !isQuick && ROWS.every((name) => rows.includes(name));
+  const isWhole = !isQuick && ROWS.every((name) => done.includes(name));
   return { machine: options.machine, isWhole, missing: MISSING, ...results };
 }
 

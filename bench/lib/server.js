@@ -6,7 +6,9 @@ import { commandLine, fixture, procFile, within } from '../../tests/e2e/lib/inde
 export const BENCH_SERVER = fixture('bench_server');
 
 function threadFiles(pid, name) {
-  return fs.readdirSync(`/proc/${pid}/task`).map((id) => procFile(pid, `task/${id}/${name}`));
+  const folder = `/proc/${pid}/task`;
+  const ids = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
+  return ids.map((id) => procFile(pid, `task/${id}/${name}`));
 }
 
 /** Unlike processTree, this does not read all of /proc, which counts with a hundred servers. */
