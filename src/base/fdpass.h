@@ -17,7 +17,8 @@ typedef struct {
 /* Returns 0, or -1 and errno. Never raises SIGPIPE. */
 int fdpass_send(int socket, const void *bytes, size_t size, const int *fds, size_t count);
 
-/* Returns the message's size, 0 at the end, or -1 and errno (EMSGSIZE if it did not fit). */
+/* Returns the message's size, 0 at the end, or -1 and errno. The message is lost with EMSGSIZE,
+ * where it did not fit, and with EMFILE, where its descriptors did not. */
 ssize_t fdpass_receive(int socket, void *bytes, size_t size, Attachments *ret);
 
 void attachments_close(Attachments *attachments);

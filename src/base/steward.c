@@ -90,7 +90,7 @@ static bool serve_one(const Steward *steward, int channel, const Error *unfit)
     Message message = {0};
     ssize_t size = fdpass_receive(channel, &message, PLAIN_SIZE, &attached);
 
-    if (size < 0 && errno == EMSGSIZE) {
+    if (size < 0 && errno == EMFILE) {
         error_fill(&message.failure, EMFILE, "the steward has no descriptor free");
         return fdpass_send(channel, &message, sizeof message, NULL, 0) == 0;
     }
@@ -184,7 +184,7 @@ static int ask_across(const Steward *steward, const Errand *errand, void *data, 
         err->message[sizeof err->message - 1] = err->mend[sizeof err->mend - 1] = '\0';
         return -1;
     }
-    if (size < 0 && errno == EMSGSIZE)
+    if (size < 0 && errno == EMFILE)
         return error_set(err, EMFILE, "no descriptor is free for what the steward has opened");
     error_fill(err, size < 0 ? errno : ECHILD, "the steward does not answer");
     /* A late reply must not be taken for that to the next errand. */

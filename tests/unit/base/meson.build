@@ -1,4 +1,4 @@
-foreach name : ['diff', 'open', 'path', 'text', 'user_file']
+foreach name : ['diff', 'open', 'path', 'steward', 'text', 'user_file']
   test(
     'base/' + name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: [base, cmocka]),
