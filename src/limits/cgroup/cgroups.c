@@ -177,8 +177,10 @@ void cgroups_remove(Cgroups *cgroups)
     for (Controller each = 0; each < CONTROLLER_COUNT; each++)
         if (cgroups->v1[each])
             cgroup_folder_remove(cgroups->v1[each]);
-    if (cgroups->v2)
-        cgroup_folder_remove(cgroups->v2);
+    /* Taking the controllers back would lift the limits of a tree that is still there, and the
+     * supervisor that asks for this may have been subverted. */
+    if (cgroups->v2 && !cgroup_folder_remove(cgroups->v2))
+        return;
     if (!cgroups->in_scope)
         delegation_end(&cgroups->delegation);
 }

@@ -61,14 +61,17 @@ int cgroup_folder_make(const char *parent, const char *name, CgroupFolder **ret,
     return error_errno(err, "cannot make a cgroup in %s", parent);
 }
 
-void cgroup_folder_remove(const CgroupFolder *folder)
+bool cgroup_folder_remove(const CgroupFolder *folder)
 {
     uint64_t deadline = clock_now_ms() + REMOVE_PATIENCE_MS;
 
     /* cgroup v1 has no event for becoming empty. */
-    while (unlinkat(folder->parent_fd, folder->name, AT_REMOVEDIR) < 0 && errno == EBUSY &&
-           clock_now_ms() < deadline)
+    while (unlinkat(folder->parent_fd, folder->name, AT_REMOVEDIR) < 0 && errno != ENOENT) {
+        if (errno != EBUSY || clock_now_ms() >= deadline)
+            return false;
         (void)usleep(500);
+    }
+    return true;
 }
 
 void cgroup_folder_free(CgroupFolder *folder)

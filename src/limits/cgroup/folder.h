@@ -4,6 +4,8 @@
  * pid namespace that ran in and whoever has its pid now. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 typedef struct {
@@ -16,8 +18,9 @@ char *cgroup_unique_name(const char *name);
 
 int cgroup_folder_make(const char *parent, const char *name, CgroupFolder **ret, Error *err);
 
-/* Waits a moment for processes that are still dying. If that fails, a later sweep does it. */
-void cgroup_folder_remove(const CgroupFolder *folder);
+/* Waits a moment for processes that are still dying. Returns whether it is gone; if not, a later
+ * sweep does it. */
+bool cgroup_folder_remove(const CgroupFolder *folder);
 
 void cgroup_folder_free(CgroupFolder *folder);
 
