@@ -13,7 +13,8 @@ enum {
 };
 
 static const int CAUGHT[] = {
-    SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP,
+    SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+    SIGALRM, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU,
 };
 
 int signals_block(Run *run, Error *err)
@@ -66,7 +67,9 @@ void signals_receive(evutil_socket_t fd, short what, void *context)
     (void)what;
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
-    if (info.ssi_signo == SIGTSTP) {
+    /* A terminal sends the last two to our whole group when the client uses it from the background.
+     */
+    if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGTTIN || info.ssi_signo == SIGTTOU) {
         suspend(run);
     } else if (!run->is_over) {
         forward(run, &info);

@@ -3,7 +3,15 @@ import assert from 'node:assert/strict';
 import os from 'node:os';
 import test from 'node:test';
 
-import { assertExit, isAlive, processTree, World } from './lib/index.js';
+import {
+  assertExit,
+  isAlive,
+  parseStatus,
+  processTree,
+  procFile,
+  waitFor,
+  World,
+} from './lib/index.js';
 
 // What the official clients allow between closing the input and their first signal.
 const SDK_GRACE_MS = 2000;
@@ -73,6 +81,22 @@ for (const name of ['TERM', 'INT', 'HUP', 'QUIT', 'USR1', 'USR2']) {
     assert.equal(assertExit(await child.wait(), 7).stdout, 'ready\ncaught\n');
   });
 }
+
+test('a server stands still whenever a terminal stops mcpcage', async (t) => {
+  const child = new World(t).spawn([], ['sh', '-c', 'echo ready; exec cat']);
+  const isStopped = (pid) => /^t/i.test(parseStatus(procFile(pid, 'status')).State);
+  const isServer = (pid) => procFile(pid, 'comm') === 'cat\n';
+
+  await child.readLine();
+  const server = await waitFor('the server', () => processTree(child.pid).find(isServer));
+  for (const signal of ['SIGTSTP', 'SIGTTIN', 'SIGTTOU']) {
+    child.kill(signal);
+    await waitFor(`both to stop at ${signal}`, () => [child.pid, server].every(isStopped));
+    child.kill('SIGCONT');
+    child.write(`${signal}\n`);
+    assert.equal(await child.readLine(), signal);
+  }
+});
 
 test('the run ends with the server, whatever it left in the background', async (t) => {
   const world = new World(t);
