@@ -119,6 +119,14 @@ static void conclude(Run *run, int wait_status)
                  run->network ? await_last_bytes : ending_leave);
 }
 
+void ending_abandon(Run *run)
+{
+    run->is_over = true;
+    mounter_end(&run->mounter);
+    sandbox_end(&run->sandbox);
+    unguarded_check(run);
+}
+
 void ending_on_init(evutil_socket_t fd, short what, void *context)
 {
     Run *run = context;

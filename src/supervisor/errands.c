@@ -7,8 +7,10 @@
 #include "mcp/spool.h"
 #include "supervisor/run.h"
 
-/* For removing cgroups and mount points, and for measuring a server that is another user. */
-#define KEPT_CAPABILITIES (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE))
+/* For removing cgroups and mount points. For measuring a server that is another user, and for its
+ * folders, which it can make sticky. */
+#define KEPT_CAPABILITIES \
+    (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_SYS_PTRACE) | CAP_TO_MASK(CAP_FOWNER))
 
 /* Landlock would blind the watchdog, so the steward has only this list. */
 static int confine_steward(Error *err)

@@ -76,6 +76,7 @@ typedef struct {
     uint64_t started_ms, ended_ms;
     uint64_t kill_at_ms; /* 0 until the tree's death is on a timer. */
     bool backend_failed; /* The start failed for a reason that another back end may not have. */
+    bool may_have_run;   /* Init has been told to start the server. */
     bool has_remarked;
     bool has_replied;
     bool input_ended;
@@ -105,6 +106,7 @@ void ending_set_verdict(Run *run, const Verdict *verdict);
 void ending_terminate(Run *run, uint64_t grace_ms);
 void ending_kill_within(Run *run, uint64_t ms);
 void ending_kill(Run *run);
+void ending_abandon(Run *run);    /* For a start that failed once the server may have run. */
 void ending_leave(void *context); /* Ends the loop. */
 void ending_on_init(evutil_socket_t fd, short what, void *context);
 void ending_on_kill(evutil_socket_t fd, short what, void *context);

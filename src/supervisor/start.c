@@ -259,6 +259,7 @@ int run_start(Run *run, Error *err)
     attachments_close(&run->sandbox.view);
     /* We shed while init confines the server. Nothing of the server's is read before the loop. */
     sandbox_go(&run->sandbox);
+    run->may_have_run = true;
     if (errands_begin(run, err) < 0 || lifecycle_watch(run, err) < 0 ||
         shed_privileges(run, err) < 0 || sandbox_await_start(&run->sandbox, &run->status, err) < 0)
         return -1;

@@ -18,8 +18,8 @@ static void run_clear(Run *run)
         if (run->events[i])
             event_free(run->events[i]);
     mounter_end(&run->mounter);
-    keeper_end(&run->keeper);
     sandbox_end(&run->sandbox);
+    keeper_end(&run->keeper);
     sandbox_await_removal(&run->sandbox);
     network_free(run->network);
     reporter_flush(run->reporter); /* The log may need the steward. */
@@ -94,7 +94,9 @@ static int attempt(const Policy *policy, const Observer *observer, Fallback *fal
     run.notifier = reporter_notifier(run.reporter);
     if (run_start(&run, &err) < 0) {
         blame_limit(&run, &err);
-        if (err.code == ESTALE && number < MAX_ATTEMPTS) {
+        if (run.may_have_run) {
+            ending_abandon(&run);
+        } else if (err.code == ESTALE && number < MAX_ATTEMPTS) {
             notify_step(run.notifier, "starting over: %s", err.message);
             return -1;
         }

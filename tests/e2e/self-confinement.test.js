@@ -122,6 +122,18 @@ describe('the supervisor', { skip, concurrency: 2 }, () => {
     await assertEndsWell(child);
   });
 
+  test('that cannot confine itself ends the server, and looks at what it left', async (t) => {
+    const world = new World(t);
+    world.write('project/.git/config');
+    const planted = world.path('project/.git/commondir');
+    const env = { LD_PRELOAD: fixture('intruder.so'), INTRUDER_FAIL_SECCOMP: planted };
+    const server = ['sh', '-c', 'echo ../mine > "$0"; exec sleep 60', planted];
+    const flags = ['--write', 'project'];
+    const { stderr } = assertExit(await world.run(flags, server, { env }), 125);
+    assert.match(stderr, /the supervisor cannot confine itself/);
+    assert.match(stderr, /commondir appeared while the server ran/);
+  });
+
   test('has Landlock as a second wall', { skip: needsLandlock() }, async (t) => {
     const env = { INTRUDER_NO_SECCOMP: '1' };
     const { child, intrude } = await startWithIntruder(new World(t), ['run'], env);
@@ -172,6 +184,21 @@ describe('the helpers', { concurrency: 2 }, () => {
       // That path leads into the server's own home there.
       assert.deepEqual(await intrude(await helper(child, 'fuse')), ['write', 'fork']);
       await assertEndsWell(child);
+    },
+  );
+
+  test(
+    "root's steward can mend a sticky folder of another user",
+    { skip: needsRoot() },
+    async (t) => {
+      const world = new World(t);
+      world.write('project/.git/config');
+      const git = world.path('project/.git');
+      fs.chownSync(git, 23456, 23456);
+      const server = ['sh', '-c', 'chmod +t "$0" && echo ../mine > "$0/commondir"', git];
+      const { stderr } = await world.run(['--user', '23456', '--write', 'project'], server);
+      assert.match(stderr, /renamed .*commondir/);
+      assert.ok(!world.exists('project/.git/commondir'));
     },
   );
 
