@@ -23,5 +23,8 @@ export async function byTens(results, what, things, counts, variantsFor, options
     const title = `${what} with ${count.toLocaleString('en-US')} ${things}`;
     results.figure(title.toLowerCase(), title, 'ms', at(index));
   }
-  results.target(`Ten times the ${things}: ${what.toLowerCase()}`, steepest, '×', { atMost: 10 });
+  const range = `up to ${counts.at(-1).toLocaleString('en-US')}`;
+  results.target(`Ten times the ${things}, ${range}: ${what.toLowerCase()}`, steepest, '×', {
+    atMost: 10,
+  });
 }
