@@ -8,6 +8,7 @@
 #include "base/strlist.h"
 #include "base/text.h"
 
+#define DIGITS "0123456789"
 #define SPACES " \t\r\n"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -16,6 +17,7 @@
 #define MOST_MS (UINT64_C(3650) * 86400000)
 #define MOST_MILLICPUS (UINT64_C(8192) * 1000)
 #define BILLION UINT64_C(1000000000)
+#define BILLION_DIGITS 9
 
 typedef unsigned __int128 Wide;
 
@@ -80,21 +82,16 @@ int bool_parse(const char *text, bool *ret, Error *err)
     return error_mend(err, "write true or false");
 }
 
-/* Applies an exponent, which programs that write JSON use for round numbers. */
-static const char *read_exponent(const char *at, Wide *value)
+/* Programs that write JSON use an exponent for round numbers. Gives the end of it. */
+static const char *read_exponent(const char *at, long *ret)
 {
     char *end = NULL;
 
+    *ret = 0;
     if ((*at != 'e' && *at != 'E') ||
         !isdigit((unsigned char)at[1 + (at[1] == '+' || at[1] == '-')]))
         return at;
-
-    long exponent = strtol(at + 1, &end, 10);
-
-    for (; exponent > 0 && *value && *value / BILLION <= MOST_BYTES; exponent--)
-        *value *= 10;
-    for (; exponent < 0 && *value; exponent++)
-        *value /= 10;
+    *ret = strtol(at + 1, &end, 10);
     return end;
 }
 
@@ -102,29 +99,20 @@ static const char *read_exponent(const char *at, Wide *value)
 static bool read_decimal(const char **cursor, Wide *ret)
 {
     const char *at = *cursor + (**cursor == '+');
+    const char *point = at + strspn(at, DIGITS);
+    const char *last = *point == '.' ? point + 1 + strspn(point + 1, DIGITS) : point;
+    long exponent = 0;
+    const char *end = read_exponent(last, &exponent);
     Wide value = 0;
-    bool has_lost_digits = false;
 
     if (!isdigit((unsigned char)at[*at == '.']))
         return false;
-    for (; isdigit((unsigned char)*at); at++) {
-        has_lost_digits = value > MOST_BYTES;
-        if (!has_lost_digits)
-            value = value * 10 + (unsigned)(*at - '0');
+    /* The exponent says how many digits count. Zeros stand in for those that are not written. */
+    for (__int128 left = (__int128)exponent + (point - at) + BILLION_DIGITS;
+         left > 0 && (value || at < last) && value / BILLION <= MOST_BYTES; left--) {
+        at += at < last && *at == '.';
+        value = value * 10 + (at < last ? (unsigned)(*at++ - '0') : 0);
     }
-    value *= BILLION;
-    if (*at == '.') {
-        at++;
-        for (uint64_t place = BILLION / 10; isdigit((unsigned char)*at); at++, place /= 10) {
-            has_lost_digits |= place == 0 && *at != '0';
-            value += (Wide)place * (unsigned)(*at - '0');
-        }
-    }
-
-    const char *end = read_exponent(at, &value);
-
-    if (has_lost_digits && end != at) /* The exponent could make them count. */
-        return false;
     *cursor = end + strspn(end, SPACES);
     *ret = value;
     return true;

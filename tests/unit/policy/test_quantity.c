@@ -37,6 +37,12 @@ static void amounts_read_as_people_type_them(void **state)
         {cpus, ".25", NULL, 250},
         {cpus, "500m", NULL, 500},
         {cpus, "1.5e+00", NULL, 1500},
+        {cpus, "3.333333333333333e-1", NULL, 333},
+        {cpus, "0.0000000001e10", NULL, 1000},
+        {cpus, "2.", NULL, 2000},
+        {size_parse, "1.7179869184E10", "B", 16384 * MIB},
+        {size_parse, "100000000000000000000e-12", "B", 100000000},
+        {size_parse, "0e99999999999999999999", "B", 0},
     };
     Error err;
 
