@@ -10,6 +10,7 @@ import {
   assertExit,
   listen,
   needsFirstPass,
+  needsRoot,
   needsThorough,
   needsTools,
   parseStatus,
@@ -79,7 +80,10 @@ test('the broker outlasts a lack of descriptors, and lets nothing new out', { sk
   assertExit(await child.wait());
 });
 
-test('the gateway outlasts a lack of descriptors, and keeps its sessions', { skip }, async (t) => {
+// Only root can list the descriptors of a gateway.
+const asRoot = { skip: skip || needsRoot() };
+
+test('the gateway outlasts a lack of descriptors, and keeps its sessions', asRoot, async (t) => {
   const world = new World(t);
   const gateway = await Gateway.start(world, { s: tiny() });
   const { pid } = gateway.child;

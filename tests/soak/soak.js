@@ -1,7 +1,7 @@
 // What scripts/soak runs. Each part works in a world of its own, in steps, and is sampled after each.
 import { parseArgs } from 'node:util';
 
-import { World } from '../e2e/lib/index.js';
+import { IS_ROOT, World } from '../e2e/lib/index.js';
 import { leftovers, storeGauges } from './gauges.js';
 import { http, relay } from './messages.js';
 import { runs, sessions } from './starts.js';
@@ -9,6 +9,7 @@ import { judge, STEPS } from './trend.js';
 
 // A part is {amount, unit, begin}. begin(world, name) gives {work(count), sample(), end()}.
 const PARTS = { runs, sessions, relay, http };
+const WITH_GATEWAY = ['sessions', 'http'];
 
 function readArguments() {
   try {
@@ -49,8 +50,12 @@ async function soak(world, { amount, unit, begin }, share) {
 
 const { share, names } = readArguments();
 for (const name of names) {
-  const world = new World();
   console.log(`\n## ${name}\n`);
+  if (!IS_ROOT && WITH_GATEWAY.includes(name)) {
+    console.log("Skipped: only root can count a gateway's descriptors and mappings.");
+    continue;
+  }
+  const world = new World();
   try {
     if (!(await soak(world, PARTS[name], share))) process.exitCode = 1;
   } finally {
