@@ -22,13 +22,26 @@ glibc_needed() {
         grep -o 'GLIBC_[0-9][0-9.]*' | cut -d _ -f 2 | sort -V | tail -n 1
 }
 
+# install_below BUILD DESTDIR [OPTION...]: `meson install`, sparing the log of a real install. That is
+# what `ninja uninstall` goes by, and after sudo it is root's.
+install_below() (
+    local log=$1/meson-logs/install-log.txt status=0
+
+    exec 9<"$1/meson-logs" && flock 9 || exit
+    [[ ! -e $log || -e $log.kept ]] || mv "$log" "$log.kept" || exit
+    meson install -C "$1" --no-rebuild --quiet --destdir "${@:2}" || status=$?
+    rm -f "$log"
+    [[ ! -e $log.kept ]] || mv "$log.kept" "$log" || exit
+    exit "$status"
+)
+
 # stage_build BUILD FOLDER: leaves the installed tree at FOLDER. Sets version, machine and glibc.
 stage_build() {
     local build=$1 tree=$2 others
 
     local prefix
     prefix=$(build_option "$build" prefix)
-    meson install -C "$build" --no-rebuild --strip --quiet --destdir "$tree.staged"
+    install_below "$build" "$tree.staged" --strip
     mv "$tree.staged$prefix" "$tree"
     rm -rf "$tree.staged"
     [[ -f $tree/bin/mcpcage && -f $tree/libexec/mcpcage/mcpcage-init && -d $tree/share/man ]] ||
@@ -75,7 +88,7 @@ linked_sources() {
 
 # The same build gives the same bytes, whoever packs it and when.
 settle_tree() {
-    chmod -R u=rwX,go=rX "$1"
+    chmod -R u=rwX,go=rX,a-s "$1" # Folders inherit setgid, which dpkg-deb refuses.
     find "$1" -exec touch --no-dereference --date="@$SOURCE_DATE_EPOCH" {} +
 }
 

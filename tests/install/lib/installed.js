@@ -51,8 +51,13 @@ export function assertComplete(prefix) {
 /** Runs `meson install` on the build under test, and moves the result to `prefix`. */
 export async function installBuild(world, prefix) {
   const staged = world.path('staged');
-  const install = ['meson', 'install', '-C', BUILD, '--no-rebuild', '--quiet', '--destdir', staged];
-  assertExit(await world.runBare(install));
+  const install = [
+    'bash',
+    '-c',
+    'source "$0"; install_below "$@"',
+    `${ROOT}/scripts/lib/package.sh`,
+  ];
+  assertExit(await world.runBare([...install, BUILD, staged], SLOW));
   const options = JSON.parse(fs.readFileSync(`${BUILD}/meson-info/intro-buildoptions.json`));
   fs.renameSync(staged + options.find(({ name }) => name === 'prefix').value, prefix);
   return prefix;
