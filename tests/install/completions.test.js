@@ -70,6 +70,8 @@ const LINES = [
   'mcpcage run --read rep[ort.txt]',
   'mcpcage run --read=rep[ort.txt]',
   'mcpcage run --write my[\\ notes/]',
+  'mcpcage run --read tr[ap\\$\\(touch\\ ran\\)]',
+  'mcpcage run --config "$(touch ran)" -- some-ser[ver]',
   'mcpcage check ~/oth[er.yaml]',
   'mcpcage run --workspace wo[rk/]',
   'mcpcage run --net none -- some-ser[ver]',
@@ -86,6 +88,7 @@ async function furnish(world) {
   world.write('~/.config/mcpcage/profiles/tickets.yaml', 'version: 1\ndescription: "Ours: new"');
   world.write('here/report.txt');
   world.write('here/worry.txt');
+  world.write('here/trap$(touch ran)');
   world.mkdir('here/work');
   world.script('~/.local/bin/some-server', 'true');
   world.mkdir('~/.local/share/fish/generated_completions'); // Or fish would read every man page.
@@ -129,6 +132,7 @@ test('Tab completes', { concurrency: true }, async (t) => {
       kept().map((each) => each.trimEnd()),
       LINES.map((each) => each.replace(/[[\]]/g, '')),
     );
+    assert.equal(world.exists('here/ran'), false, 'Tab ran a part of a word');
   };
   await Promise.all(
     Object.entries(SHELLS).map(([name, shell]) => {
