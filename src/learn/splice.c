@@ -83,7 +83,7 @@ static void begin(Writer *writer, const Page *page, size_t kept)
 static char *finish(Writer *writer, size_t rest)
 {
     put(writer, writer->page->text + rest);
-    if (ferror(writer->stream) || fclose(writer->stream) != 0)
+    if (ferror(writer->stream) || fclose(writer->stream) != 0 || !writer->text)
         out_of_memory();
     free(writer->step);
     return writer->text;

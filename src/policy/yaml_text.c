@@ -132,10 +132,15 @@ char *yaml_text(const json_t *root)
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
 
+    errno = 0; /* libyaml fails alike for bad UTF-8 and for want of memory. */
+
     bool is_whole = emit_document(&emitter, root);
 
+    if (!is_whole && errno == ENOMEM)
+        out_of_memory();
+
     yaml_emitter_delete(&emitter);
-    if (fclose(stream) != 0)
+    if (fclose(stream) != 0 || !text)
         out_of_memory();
     return is_whole ? TAKE_PTR(text) : NULL;
 }
