@@ -64,7 +64,7 @@ static int hold(const char *store, const char *id, short type, int flags, Instal
     install.tree = path_join(install.folder, "tree");
     install.fd = open_no_links(AT_FDCWD, install.folder, O_RDONLY | O_DIRECTORY, 0);
     if (install.fd >= 0)
-        install.lock_fd = open_no_links(install.fd, "lock", flags, flags & O_CREAT ? 0600 : 0);
+        install.lock_fd = open_no_links(install.fd, "lock", flags | O_NONBLOCK, 0600);
     if (install.lock_fd < 0 || !installs_try_lock(install.lock_fd, 0, type) ||
         fstat(install.lock_fd, &status) < 0) {
         if (errno == ENOENT || errno == ENOTDIR || errno == EAGAIN)
@@ -140,7 +140,7 @@ int install_seize(const char *store, const char *id, Install *ret, Error *err)
 bool install_is_in_use(const char *store, const char *id)
 {
     AUTO_FREE char *path = xasprintf("%s/" PACKAGES_FOLDER "/%s/lock", store, id);
-    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, path, O_RDONLY, 0);
+    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
