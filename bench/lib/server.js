@@ -22,10 +22,12 @@ export class Server {
   #lastId = 0;
   #waiting;
   #ending;
+  #received = 0;
 
   constructor(world, command) {
     this.#child = world.spawnBare(command, { collect: false });
     this.#child.process.stdout.on('data', (piece) => {
+      this.#received += piece.length;
       if (piece.at(-1) === 0x0a) this.#waiting?.resolve(piece);
     });
     this.#child.process.on('close', () => {
@@ -50,6 +52,15 @@ export class Server {
     });
   }
 
+  /** An exchange with `cat`. Were the line cut short or refused, it would seem to go fast. */
+  async echo(line) {
+    this.#received = 0;
+    await this.exchange(line);
+    if (this.#received !== line.length) {
+      throw new Error(`${this.#received} of ${line.length} bytes came back: ${this.#child.stderr}`);
+    }
+  }
+
   /** The result of a request, whose reply must be short. */
   async ask(method, params) {
     const request = { jsonrpc: '2.0', id: ++this.#lastId, method, params };
@@ -61,7 +72,12 @@ export class Server {
 
   /** The processes in its tree, but for BENCH_SERVER itself. */
   sandboxProcesses() {
-    return treeOf(this.#child.pid).filter((pid) => commandLine(pid)[0] !== BENCH_SERVER);
+    const tree = treeOf(this.#child.pid);
+    const others = tree.filter((pid) => commandLine(pid)[0] !== BENCH_SERVER);
+    if (others.length === tree.length) {
+      throw new Error('the server is not in its tree: it has ended, or /proc lists no children');
+    }
+    return others;
   }
 
   async stop() {

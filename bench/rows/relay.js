@@ -24,7 +24,7 @@ async function timeEchoes(servers, messages, rounds) {
   const ms = mapValues(messages, () => mapValues(servers, () => []));
   const echoAll = (server, name) => async () => {
     for (const [shape, line] of Object.entries(messages)) {
-      ms[shape][name].push(await timed(() => server.exchange(line)));
+      ms[shape][name].push(await timed(() => server.echo(line)));
     }
   };
   await interleave(mapValues(servers, echoAll), { rounds });
