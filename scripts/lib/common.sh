@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What every script starts with. Leaves the working folder at the top of the tree.
 set -euo pipefail
+running_script=$(realpath -- "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 say() {
@@ -22,7 +23,7 @@ have() {
 
 # Prints the comment that the running script starts with, and exits with status $1.
 usage() {
-    sed -n -e '/^# shellcheck/q' -e '2,/^[^#]/s/^# \{0,1\}//p' "scripts/${0##*/}"
+    sed -n -e '/^# shellcheck/q' -e '2,/^[^#]/s/^# \{0,1\}//p' "$running_script"
     exit "$1"
 }
 
