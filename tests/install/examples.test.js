@@ -42,7 +42,7 @@ for (const [language, { prepare, skip }] of Object.entries(EXAMPLES)) {
     const world = new World(t);
     const example = await prepare(world);
     const run = async (server, changes) => {
-      const env = { PATH: `${BUILD}:${SYSTEM_PATH}`, ...changes };
+      const env = { PATH: `${BUILD}:${SYSTEM_PATH}`, MCP_STARTUP_TIMEOUT_MS: '120000', ...changes };
       const result = await world.runBare([...example, ...server], { env, timeoutMs: 300_000 });
       return assertExit(result).stdout;
     };
