@@ -49,6 +49,13 @@ void progress_say(const char *name, const char *format, ...)
     progress_write(NULL, line, strlen(line));
 }
 
+static bool tells_of_shortage(const char *line)
+{
+    return strstr(line, strerror(EMFILE)) || strstr(line, "ulimit -n") ||
+           strstr(line, strerror(ENOSPC)) || strstr(line, "free some space") ||
+           text_equal(line, OUT_OF_MEMORY);
+}
+
 static char *cleaned(const Transcript *transcript, const char *line)
 {
     AUTO_FREE char *bare = without_credentials(line);
@@ -73,8 +80,8 @@ void transcript_finish(Transcript *transcript)
     for (const char *const *noise = NOISE; *noise; noise++)
         if (strstr(start, *noise))
             return;
-    /* What the step's supervisor says is taken from its log. */
-    if (!*start || text_starts_with(start, "mcpcage: "))
+    /* What the step's supervisor says is taken from its log, unless it lacked the means for one. */
+    if (!*start || (text_starts_with(start, "mcpcage: ") && !tells_of_shortage(start)))
         return;
     if (lines->count == MAX_LINES) {
         char **middle = lines->items + MAX_LINES / 2;
