@@ -18,7 +18,6 @@
 #include "base/file.h"
 #include "base/mount.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 
 /* The first one only says that the keeper is in place. */
@@ -45,7 +44,9 @@ typedef struct {
 
 enum {
     START_TIMEOUT_MS = 10000,
-    END_TIMEOUT_MS = 1000
+    END_TIMEOUT_MS = 1000,
+    WATCHED_PERIOD_MS = 5000,
+    UNWATCHED_PERIOD_MS = 500,
 };
 
 /* Only in the host's own folders does anything get replaced. */
@@ -109,6 +110,18 @@ static void tend(const Guards *guards, Guard *guard)
     guard->is_absent = news.error == ENOENT || news.error == ENOTDIR;
     if (!guard->is_absent)
         tell(guards->supervisor, news);
+}
+
+/* Returns the time until the next look. Users run out of inotify instances and watches. */
+static uint64_t tend_all(const Guards *guards)
+{
+    bool are_watched = true;
+
+    for (size_t i = 0; i < guards->count; i++) {
+        tend(guards, &guards->items[i]);
+        are_watched &= guards->items[i].watch >= 0;
+    }
+    return are_watched ? WATCHED_PERIOD_MS : UNWATCHED_PERIOD_MS;
 }
 
 static bool concerns_a_guard(const Guards *guards, const struct inotify_event *event)
@@ -181,9 +194,6 @@ static _Noreturn void keep(Guards *guards, const Plan *plan, const int *view)
     if (confine(is_inside, &(Error){0}) < 0)
         _exit(EXIT_FAILURE); /* That ends the server. */
 
-    /* Users run out of inotify instances and watches, so the guards are looked at now and then too.
-     */
-    uint64_t period = guards->watcher < 0 ? 500 : 5000;
     uint64_t next_look = 0;
     struct pollfd watched[] = {{.fd = guards->supervisor, .events = POLLIN},
                                {.fd = guards->watcher, .events = POLLIN}};
@@ -191,34 +201,26 @@ static _Noreturn void keep(Guards *guards, const Plan *plan, const int *view)
     while (!watched[0].revents) {
         uint64_t now = clock_now_ms();
 
-        if ((watched[1].revents && read_changes(guards)) || now >= next_look) {
-            for (size_t i = 0; i < guards->count; i++)
-                tend(guards, &guards->items[i]);
-            next_look = now + period;
-        }
+        if ((watched[1].revents && read_changes(guards)) || now >= next_look)
+            next_look = now + tend_all(guards);
         if (poll(watched, ARRAY_LEN(watched), (int)(next_look - now)) < 0 && errno != EINTR)
             break;
     }
     _exit(0);
 }
 
-static int hear(int fd, News *news)
+static int hear(const Helper *keeper, News *news)
 {
-    struct pollfd readable = {.fd = fd, .events = POLLIN};
-
-    if (TEMP_FAILURE_RETRY(poll(&readable, 1, START_TIMEOUT_MS)) <= 0 ||
-        recv(fd, news, sizeof *news, 0) != sizeof *news)
+    if (!helper_hear(keeper, news, sizeof *news, START_TIMEOUT_MS))
         *news = (News){.mount = SIZE_MAX, .error = ECHILD};
     errno = news->error;
     return news->error ? -1 : 0;
 }
 
-int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *err)
+int keeper_start(const Plan *plan, const Sandbox *sandbox, Helper *keeper, Error *err)
 {
-    __attribute__((cleanup(keeper_end))) Keeper keeper = KEEPER_NONE;
     Guards guards = {0};
     News first;
-    int ends[2];
 
     for (size_t i = 0; plan_has_own_tree(plan) && i < plan->mounts.count; i++)
         if (is_kept(&plan->mounts, &plan->mounts.items[i]))
@@ -226,34 +228,24 @@ int keeper_start(const Plan *plan, const Sandbox *sandbox, Keeper *ret, Error *e
 
     AUTO_FREE Guard *owned = guards.items;
 
-    *ret = KEEPER_NONE;
     if (!owned)
         return 0;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot watch over the guarded files");
-    keeper.fd = ends[0];
 
-    AUTO_CLOSE int keeper_end_fd = ends[1];
-    pid_t child = fork();
+    pid_t child = helper_fork(keeper);
 
-    guards.supervisor = keeper_end_fd;
+    guards.supervisor = keeper->fd;
     if (child == 0)
         keep(&guards, plan, sandbox->view.fds);
-    keeper.pid = child > 0 ? child : 0;
-    close_fd(&keeper_end_fd);
-    if (child < 0 || hear(keeper.fd, &first) < 0)
+    if (child < 0 || hear(keeper, &first) < 0)
         return error_errno(err, "cannot watch over the guarded files");
-    *ret = keeper;
-    keeper.pid = 0;
-    take_fd(&keeper.fd);
     return 0;
 }
 
-int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool *ret_was_absent,
+int keeper_read(const Helper *keeper, const Plan *plan, const Mount **ret, bool *ret_was_absent,
                 Error *err)
 {
     News news;
-    int result = hear(keeper->fd, &news);
+    int result = hear(keeper, &news);
 
     if (news.mount >= plan->mounts.count)
         return error_set(err, ECHILD, "the process that watches over the guarded files has died");
@@ -264,15 +256,12 @@ int keeper_read(const Keeper *keeper, const Plan *plan, const Mount **ret, bool 
     return 0;
 }
 
-void keeper_dismiss(Keeper *keeper)
+void keeper_dismiss(Helper *keeper)
 {
     close_fd(&keeper->fd);
 }
 
-void keeper_end(Keeper *keeper)
+void keeper_end(Helper *keeper)
 {
-    keeper_dismiss(keeper);
-    if (keeper->pid)
-        process_reap(keeper->pid, END_TIMEOUT_MS);
-    keeper->pid = 0;
+    helper_end(keeper, END_TIMEOUT_MS);
 }

@@ -20,7 +20,6 @@
 #include "base/confine.h"
 #include "base/file.h"
 #include "base/mount.h"
-#include "base/process.h"
 #include "base/process_tree.h"
 #include "base/text.h"
 #include "plan/fuse.h"
@@ -206,8 +205,8 @@ static bool is_supervisor_stuck(const Post *post)
            supervisor.state == 'S' || supervisor.state == 'D';
 }
 
-/* To measure a process, the supervisor borrows its descriptors and reads its files in /proc. Either
- * can wait for a FUSE daemon, and meanwhile the supervisor enforces nothing. */
+/* To measure a process, the steward borrows its descriptors and reads its files in /proc. Either
+ * can wait for a FUSE daemon. The supervisor then waits too, and enforces nothing. */
 static void look_after_supervisor(Post *post)
 {
     uint64_t now = clock_now_ms();
@@ -257,12 +256,9 @@ static _Noreturn void serve(Post *post, const Sandbox *sandbox)
     _exit(0);
 }
 
-static int hear(const Mounter *mounter, News *news, Error *err)
+static int hear(const Helper *mounter, News *news, Error *err)
 {
-    struct pollfd readable = {.fd = mounter->fd, .events = POLLIN};
-
-    if (TEMP_FAILURE_RETRY(poll(&readable, 1, START_TIMEOUT_MS)) <= 0 ||
-        recv(mounter->fd, news, sizeof *news, 0) != sizeof *news)
+    if (!helper_hear(mounter, news, sizeof *news, START_TIMEOUT_MS))
         return error_set(err, ECHILD, "the process that makes FUSE mounts has died");
     news->words.message[sizeof news->words.message - 1] = '\0';
     news->words.mend[sizeof news->words.mend - 1] = '\0';
@@ -272,31 +268,25 @@ static int hear(const Mounter *mounter, News *news, Error *err)
     return error_wrap(err, "cannot offer FUSE");
 }
 
-int mounter_start(const Plan *plan, const Sandbox *sandbox, Mounter *mounter, Error *err)
+int mounter_start(const Plan *plan, const Sandbox *sandbox, Helper *mounter, Error *err)
 {
+    Post post = {.mounts.plan = plan, .supervisor_pid = getpid()};
     News first;
-    int ends[2];
 
     if (!plan->policy->filesystem.fuse || plan->isolation != ISOLATION_BUBBLEWRAP)
         return 0;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket pair");
-    mounter->fd = ends[0];
 
-    AUTO_CLOSE int mounters_end = ends[1];
-    Post post = {.mounts.plan = plan, .supervisor = mounters_end, .supervisor_pid = getpid()};
-    pid_t child = fork();
+    pid_t child = helper_fork(mounter);
 
     if (child < 0)
         return error_errno(err, "cannot start the process that makes FUSE mounts");
+    post.supervisor = mounter->fd;
     if (child == 0)
         serve(&post, sandbox);
-    mounter->pid = child;
-    close_fd(&mounters_end);
     return hear(mounter, &first, err);
 }
 
-int mounter_report(const Mounter *mounter, const Notifier *notifier, Error *err)
+int mounter_report(const Helper *mounter, const Notifier *notifier, Error *err)
 {
     News news;
 
@@ -315,10 +305,7 @@ int mounter_report(const Mounter *mounter, const Notifier *notifier, Error *err)
     return 0;
 }
 
-void mounter_end(Mounter *mounter)
+void mounter_end(Helper *mounter)
 {
-    close_fd(&mounter->fd);
-    if (mounter->pid)
-        process_reap(mounter->pid, END_TIMEOUT_MS);
-    mounter->pid = 0;
+    helper_end(mounter, END_TIMEOUT_MS);
 }

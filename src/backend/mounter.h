@@ -7,20 +7,14 @@
 #pragma once
 
 #include "backend/sandbox.h"
-
-typedef struct {
-    pid_t pid; /* 0 where there is no mounter. */
-    int fd;    /* Readable when there is news. */
-} Mounter;
-
-#define MOUNTER_NONE ((Mounter){.fd = -1})
+#include "base/helper.h"
 
 /* Call it before the server starts. Starts nothing unless the policy asks for FUSE. Call
- * mounter_end whether or not it succeeds. */
-int mounter_start(const Plan *plan, const Sandbox *sandbox, Mounter *mounter, Error *err);
+ * mounter_end whether or not it succeeds. Its socket is readable when there is news. */
+int mounter_start(const Plan *plan, const Sandbox *sandbox, Helper *mounter, Error *err);
 
 /* Passes on one piece of news. On failure the mounter has died, and the server must be ended. */
-int mounter_report(const Mounter *mounter, const Notifier *notifier, Error *err);
+int mounter_report(const Helper *mounter, const Notifier *notifier, Error *err);
 
 /* Call it before sandbox_end. May be called again. */
-void mounter_end(Mounter *mounter);
+void mounter_end(Helper *mounter);

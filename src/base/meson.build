@@ -26,6 +26,7 @@ base = declare_dependency(
     'confine_calls.c',
     'confine_files.c',
     'diff.c',
+    'helper.c',
     'json.c',
     'notice.c',
     'path_record.c',

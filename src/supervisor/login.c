@@ -253,7 +253,7 @@ void login_disown_folder(Login *login)
 
 pid_t login_helper(const Login *login)
 {
-    return login ? login->opener.pid : 0;
+    return login ? login->opener.process.pid : 0;
 }
 
 void login_free(Login *login)

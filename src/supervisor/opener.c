@@ -9,7 +9,6 @@
 #include "base/cleanup.h"
 #include "base/exit_code.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "net/link.h"
 
 enum {
@@ -61,29 +60,22 @@ static _Noreturn void serve(const Plan *plan, int channel)
 
 int opener_start(const Plan *plan, Opener *opener, Error *err)
 {
-    int ends[2];
-
     if (!plan->oauth.opener)
         return 0;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket pair");
-    opener->fd = ends[0];
 
-    AUTO_CLOSE int channel = ends[1];
-    pid_t child = fork();
+    pid_t child = helper_fork(&opener->process);
 
     if (child < 0)
         return error_errno(err, "cannot start the process that opens links");
     if (child == 0)
-        serve(plan, channel);
-    opener->pid = child;
+        serve(plan, opener->process.fd);
     return 0;
 }
 
 bool opener_open(Opener *opener, const char *link)
 {
-    if (!opener->pid || opener->opened == OPENER_MAX_LINKS ||
-        send(opener->fd, link, strlen(link), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+    if (!opener->process.pid || opener->opened == OPENER_MAX_LINKS ||
+        send(opener->process.fd, link, strlen(link), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
         return false;
     opener->opened++;
     return true;
@@ -91,8 +83,5 @@ bool opener_open(Opener *opener, const char *link)
 
 void opener_end(Opener *opener)
 {
-    close_fd(&opener->fd);
-    if (opener->pid)
-        process_reap(opener->pid, END_TIMEOUT_MS);
-    opener->pid = 0;
+    helper_end(&opener->process, END_TIMEOUT_MS);
 }

@@ -2,6 +2,7 @@
  * It takes nothing but links, checks them again, and ends when the supervisor's socket closes. */
 #pragma once
 
+#include "base/helper.h"
 #include "plan/plan.h"
 
 enum {
@@ -9,12 +10,11 @@ enum {
 };
 
 typedef struct {
-    pid_t pid; /* 0 where links are not opened. */
-    int fd;
+    Helper process; /* None where links are not opened. */
     unsigned opened;
 } Opener;
 
-#define OPENER_NONE ((Opener){.fd = -1})
+#define OPENER_NONE ((Opener){.process.fd = -1})
 
 /* Call it while the process has one thread. Starts nothing for a plan without an opener. */
 int opener_start(const Plan *plan, Opener *opener, Error *err);

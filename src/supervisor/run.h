@@ -56,8 +56,8 @@ typedef struct {
     ServerStore store;
     Limiter *limiter;
     Sandbox sandbox;
-    Keeper keeper;
-    Mounter mounter;
+    Helper keeper;
+    Helper mounter;
     Network *network;
     Login *login;          /* NULL without requiresOAuth. */
     ToolRules *tool_rules; /* These two are NULL where no tool is guarded. */
