@@ -39,6 +39,8 @@ make_sysroot() {
         printf 'Status: install ok installed\n\n'
     done >"$draft/var/lib/dpkg/status"
     rm -rf "$draft/apt"
+    # QEMU prefers what the sysroot has, so an empty /proc there would hide the real one.
+    find "$draft" -type d -empty -delete
     # An absolute link would lead out of the sysroot.
     find "$draft" -type l -lname '/*' -print0 | while IFS= read -r -d '' link; do
         ln -sfnr "$draft$(readlink "$link")" "$link"
