@@ -71,8 +71,9 @@ static void on_fault(HttpCall *call, int status, const char *why)
 
 static void on_head(void *context, HttpCall *call)
 {
-    static const GatewaySettings settings;
-    static const Access access = {&settings, true, {"0123456789abcdef"}};
+    const GatewaySettings settings = {.hosts = {(char *[]){(char *)"b.test", NULL}, 1},
+                                      .origins = {(char *[]){(char *)"https://c.test", NULL}, 1}};
+    const Access access = {&settings, true, {"0123456789abcdef"}};
     const char *credentials = http_header(call, "Authorization");
     Refusal refusal;
 
@@ -81,7 +82,7 @@ static void on_head(void *context, HttpCall *call)
     if (!access_check_source(&access, call, &refusal) ||
         (credentials && !access_check_bearer(&access, call, &refusal)))
         on_fault(call, refusal.status, refusal.why);
-    else
+    else if (!access_answer_preflight(&access, call))
         require(!credentials || text_ends_with(credentials, access.bearer.text));
 }
 

@@ -1,7 +1,8 @@
 /* Usage: replay_TARGET SEEDS [FOLDER]
  *
  * Runs a target on each input of its seeds file, or writes those to FOLDER as a corpus. An input is
- * a line, in which \n, \r, \t, \\ and \xNN are bytes and \<PATH> is the content of a file. */
+ * a line, in which \n, \r, \t, \\ and \xNN are bytes, \{N} repeats the next character, and \<PATH>
+ * is the content of a file. */
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -37,6 +38,14 @@ static void unescape(Span *rest, FILE *out)
         AUTO_FREE char *content = read_whole(path, &size);
 
         require(fwrite(content, 1, size, out) == size);
+        return;
+    }
+    if (byte == '{') {
+        AUTO_FREE char *count = input_text(input_cut(rest, '}'));
+        int repeated = input_take(rest);
+
+        for (long left = strtol(count, NULL, 10); left > 0; left--)
+            require(fputc(repeated, out) != EOF);
         return;
     }
     if (byte == 'x') {
