@@ -162,6 +162,7 @@ void policy_merge_with_line(Policy *policy, const Level *const *levels, size_t c
     if (command && command->text &&
         (text_ends_with(command->text, "docker") || text_ends_with(command->text, "podman"))) {
         plain = policy_new(policy->home);
+        plain->config_folder = xstrdup(policy->config_folder);
         policy_merge(plain, levels, count, &found_again);
     }
     if (plain && is_meant_as_line(plain, levels, count, holder))
