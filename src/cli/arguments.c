@@ -96,7 +96,7 @@ bool arguments_take_switch(int *argc, char **argv, const char *name)
     return *argc < count;
 }
 
-int command_status(int result, const Error *err)
+int exit_status_of(int result, const Error *err)
 {
     if (result >= 0)
         return EXIT_SUCCESS;

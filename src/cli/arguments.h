@@ -31,4 +31,4 @@ bool arguments_read_many(const Syntax *syntax, int argc, char **argv, StrList *o
 bool arguments_take_switch(int *argc, char **argv, const char *name);
 
 /* The exit status of a command whose work gave `result`. Prints the error, if there was one. */
-int command_status(int result, const Error *err);
+int exit_status_of(int result, const Error *err);

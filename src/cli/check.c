@@ -114,7 +114,7 @@ int command_check(int argc, char **argv)
                         argv))
         return EXIT_USAGE;
 
-    int status = command_status(check_file(path ? path : config_flag, &findings, &err), &err);
+    int status = exit_status_of(check_file(path ? path : config_flag, &findings, &err), &err);
 
     free(findings.file);
     strlist_clear(&findings.warnings);

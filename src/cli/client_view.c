@@ -13,7 +13,7 @@
 
 void client_view_complain(ClientView *view, const Error *err)
 {
-    command_status(-1, err);
+    exit_status_of(-1, err);
     view->has_problem = true;
 }
 
@@ -77,14 +77,14 @@ int client_view_open(ClientView *view, const char *command, const Flag *flags, i
     }
     if (places_find(&view->places, &err) < 0 || own_program_find(&view->program, &err) < 0 ||
         locations_find(client, view->path, &view->locations, &err) < 0)
-        return command_status(-1, &err);
+        return exit_status_of(-1, &err);
     if (client && !view->locations.count) {
         error_fill(&err, ENOENT, "found no file of %s", client->id);
         error_add_mend(&err, "name it with --file");
-        return command_status(-1, &err);
+        return exit_status_of(-1, &err);
     }
     read_files(view);
-    return view->server && !view->has_problem ? command_status(check_server(view, &err), &err) : 0;
+    return view->server && !view->has_problem ? exit_status_of(check_server(view, &err), &err) : 0;
 }
 
 void client_view_clear(ClientView *view)

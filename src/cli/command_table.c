@@ -141,7 +141,7 @@ const CommandInfo command_table[] = {
     },
     {
         .name = "status",
-        .run = command_status_of_clients,
+        .run = command_status,
         .summary = "show which of your clients' servers are confined, and how tightly",
         .usage = "status [OPTIONS] [SERVER]",
         .details = "Lists the servers in your clients' files, each with its policy. Exits with 1 "

@@ -8,7 +8,7 @@ int command_doctor(int argc, char **argv);
 int command_selftest(int argc, char **argv);
 int command_wrap(int argc, char **argv);
 int command_unwrap(int argc, char **argv);
-int command_status_of_clients(int argc, char **argv);
+int command_status(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_health(int argc, char **argv);

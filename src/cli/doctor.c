@@ -172,6 +172,6 @@ int command_selftest(int argc, char **argv)
         (wishes.isolation && !is_isolation(wishes.isolation)))
         return EXIT_USAGE;
     if (selftest_run(&wishes, &document, &err) < 0)
-        return command_status(-1, &err);
+        return exit_status_of(-1, &err);
     return finish(document, as_json, print_selftest);
 }

@@ -157,7 +157,7 @@ int command_export(int argc, char **argv)
         policy_free(policies.items[i]);
     free(policies.items);
 
-    int status = command_status(result, &err);
+    int status = exit_status_of(result, &err);
 
     return result < 0 && err.code == POLICY_WRONG_USAGE ? EXIT_USAGE : status;
 }

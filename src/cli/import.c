@@ -40,5 +40,5 @@ int command_import(int argc, char **argv)
 
     ImportFormat format = text_equal(words.items[0], "srt") ? IMPORT_SRT : IMPORT_TOOLHIVE;
 
-    return command_status(import(format, words.items[1], name, &err), &err);
+    return exit_status_of(import(format, words.items[1], name, &err), &err);
 }

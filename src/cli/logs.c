@@ -96,5 +96,5 @@ int command_logs(int argc, char **argv)
 
     if (!arguments_read(&syntax, argc, argv))
         return EXIT_USAGE;
-    return command_status(show_log(&store, &request, &err), &err);
+    return exit_status_of(show_log(&store, &request, &err), &err);
 }

@@ -199,7 +199,7 @@ int command_manual(int argc, char **argv)
     if (!arguments_read(&(Syntax){"__manual", no_flags, &path, "name a template"}, argc, argv))
         return EXIT_USAGE;
     if (file_read(AT_FDCWD, path, TEMPLATE_MAX_BYTES, &template, NULL, &err) < 0)
-        return command_status(-1, &err);
+        return exit_status_of(-1, &err);
     strlist_split(&lines, template, "\n");
     for (size_t i = 0; i < lines.count; i++)
         print_line(lines.items[i]);

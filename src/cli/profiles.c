@@ -85,7 +85,7 @@ static int show_all(const Places *places, bool as_json, Error *err)
     else
         print_list(&profiles, places);
     for (size_t i = 0; i + 1 < problems.count; i++)
-        command_status(-1, &problems.items[i]);
+        exit_status_of(-1, &problems.items[i]);
     if (!problems.count)
         return 0;
     *err = problems.items[problems.count - 1];
@@ -104,7 +104,7 @@ int command_profiles(int argc, char **argv)
                         argv))
         return EXIT_USAGE;
     if (places_find(&places, &err) < 0)
-        return command_status(-1, &err);
-    return command_status(
+        return exit_status_of(-1, &err);
+    return exit_status_of(
         name ? show_one(&places, name, as_json, &err) : show_all(&places, as_json, &err), &err);
 }

@@ -133,5 +133,5 @@ int command_ps(int argc, char **argv)
 
     if (!arguments_read(&(Syntax){.command = "ps", .flags = flags}, argc, argv))
         return EXIT_USAGE;
-    return command_status(show_runs(&store, as_json, &err), &err);
+    return exit_status_of(show_runs(&store, as_json, &err), &err);
 }

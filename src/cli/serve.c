@@ -110,7 +110,7 @@ int command_serve(int argc, char **argv)
     AUTO_FREE char *token = take_token_variable();
     GatewaySettings settings = {.listen = GATEWAY_DEFAULT_LISTEN, .token = token};
     int status = read_settings(argc, argv, &settings)
-                     ? command_status(gateway_serve(&settings, &err), &err)
+                     ? exit_status_of(gateway_serve(&settings, &err), &err)
                      : EXIT_USAGE;
 
     strlist_clear(&settings.names);
@@ -133,5 +133,5 @@ int command_health(int argc, char **argv)
 
     if (result == 0)
         printf("ok\n");
-    return command_status(result, &err);
+    return exit_status_of(result, &err);
 }

@@ -87,7 +87,7 @@ static void survey(void *context, ClientFile *file, const Site *site)
         print_status(site->entry, status);
 }
 
-int command_status_of_clients(int argc, char **argv)
+int command_status(int argc, char **argv)
 {
     AUTO_CLIENT_VIEW ClientView view = {0};
     bool as_json = false;

@@ -123,7 +123,7 @@ int command_store(int argc, char **argv)
     bool prunes = text_equal(verb, "prune");
 
     if (prunes || (text_equal(verb, "list") && !choices.is_dry_run && !choices.with_caches))
-        return command_status(act(&store, prunes, &choices, &err), &err);
+        return exit_status_of(act(&store, prunes, &choices, &err), &err);
     error_fill(&err, EINVAL, "write 'store list' or 'store prune [--dry-run] [--caches]'");
     error_print(&err);
     return EXIT_USAGE;

@@ -68,5 +68,5 @@ int store_view_command(const char *command, const char *missing, ServerAction *a
 
     if (!arguments_read(&syntax, argc, argv))
         return EXIT_USAGE;
-    return command_status(act(&store, name, &err), &err);
+    return exit_status_of(act(&store, name, &err), &err);
 }

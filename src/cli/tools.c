@@ -227,5 +227,5 @@ int command_tools(int argc, char **argv)
     }
     if (!arguments_read(&syntax, argc - 1, argv + 1))
         return EXIT_USAGE;
-    return command_status(act(approves ? approve_tools : list_tools, &store, &wishes, &err), &err);
+    return exit_status_of(act(approves ? approve_tools : list_tools, &store, &wishes, &err), &err);
 }

@@ -282,7 +282,7 @@ int command_wrap(int argc, char **argv)
                   &problems);
     /* The server that a broken profile is for would get the default one, which is wider. */
     if (problems_first(&problems, &err) < 0)
-        return command_status(-1, &err);
+        return exit_status_of(-1, &err);
     return edit_files(&editor, "Wrap", wrap_entry);
 }
 
