@@ -77,9 +77,9 @@ add_licences() {
     done
 }
 
-# As "glibc (= 2.36-9), ...": the sources of what is linked in. Nothing where there is no dpkg.
+# As "glibc (= 2.36-9), ...": the sources of what is linked in. Nothing where dpkg did not install it.
 linked_sources() {
-    have dpkg-query || return 0
+    dpkg-query --admindir="$library_root/var/lib/dpkg" --show libc6-dev &>/dev/null || return 0
     # shellcheck disable=SC2016 # dpkg expands these.
     dpkg-query --admindir="$library_root/var/lib/dpkg" --show \
         --showformat='${source:Package} (= ${source:Version})\n' "${LINKED_LIBRARIES[@]%:*}" |
@@ -92,12 +92,19 @@ settle_tree() {
     find "$1" -exec touch --no-dereference --date="@$SOURCE_DATE_EPOCH" {} +
 }
 
+# point_unit TREE PREFIX: the build's own prefix may be the packer's home.
+point_unit() {
+    sed -i "s|^ExecStart=.*/mcpcage serve|ExecStart=$2/bin/mcpcage serve|" \
+        "$1/lib/systemd/system/mcpcage.service"
+}
+
 # make_tarball BUILD WORK: sets package to the path of the result, which is in WORK.
 make_tarball() {
     local tree=$2/tarball licences=$2/tarball/share/doc/mcpcage/licenses name file
 
     stage_build "$1" "$tree"
     name=mcpcage-$version-linux-$machine
+    point_unit "$tree" /usr/local
     add_licences "$licences"
     # Debian's notices only point to these.
     for file in /usr/share/common-licenses/{LGPL-2.1,GPL-2}; do
@@ -120,8 +127,7 @@ END
 arrange_for_debian() {
     local usr=$1 doc=$1/share/doc/mcpcage
 
-    sed -i "s|^ExecStart=.*/mcpcage serve|ExecStart=/usr/bin/mcpcage serve|" \
-        "$usr/lib/systemd/system/mcpcage.service"
+    point_unit "$usr" /usr
     mv "$usr/share/zsh/site-functions" "$usr/share/zsh/vendor-completions"
     gzip -9n "$usr"/share/man/man*/*
     add_licences "$doc/licenses"
@@ -151,7 +157,7 @@ make_deb() {
         echo "Architecture: $architecture"
         echo "Maintainer: ${DEBFULLNAME:-mcpcage}${DEBEMAIL:+ <$DEBEMAIL>}"
         echo "Installed-Size: $(du -sk --apparent-size "$top/usr" | cut -f 1)"
-        echo "Built-Using: $(linked_sources)"
+        linked_sources | sed -n 's/^./Built-Using: &/p'
         sed -e '/^#/d' -e "s/@GLIBC@/$glibc/" data/debian/control.in
     } >"$top/DEBIAN/control"
     settle_tree "$top"

@@ -92,7 +92,7 @@ static void try_proposal(const Site *site, const Proposal *proposal, Trial *tria
     trial_make(site, words.items, trial);
 }
 
-/* An image is known by the last part of its name, as in ghcr.io/github/github-mcp-server:1. */
+/* An image is known by the last part of its name, as in registry.example/github-mcp-server:1. */
 static char *subject_name(const Subject *subject, const Trial *bare)
 {
     const char *image = bare->policy ? bare->policy->isolation.image : NULL;

@@ -150,7 +150,8 @@ const Option options[] = {
 
     {.key = "timeouts.startup", .flag = "--startup-timeout", .argument = "TIME",
      .variable = "MCP_STARTUP_TIMEOUT_MS", .variable_unit = "ms", .kind = KIND_DURATION,
-     .offset = FIELD(timeouts.startup_ms), .initial = "10s", .help = "time for the first reply"},
+     .offset = FIELD(timeouts.startup_ms), .initial = "10s",
+     .help = "time for the first reply; a container gets 30s and an npx or uvx line 2m unless it is set"},
     {.key = "timeouts.request", .flag = "--request-timeout", .argument = "TIME",
      .kind = KIND_DURATION, .offset = FIELD(timeouts.request_ms), .initial = "5m",
      .help = "time for each later reply"},

@@ -60,6 +60,8 @@ test('out of the checkout', async (t) => {
     assertComplete(first);
     assertLicences(first);
     assert.match(fs.readFileSync(`${first}/README`, 'utf8'), /needs glibc 2\.\d+ or later/);
+    const unit = fs.readFileSync(`${first}/lib/systemd/system/mcpcage.service`, 'utf8');
+    assert.match(unit, /^ExecStart=\/usr\/local\/bin\/mcpcage serve/m);
     await sh(...(await ordinaryUser(world)), `${first}/bin/mcpcage`, 'run', '--', 'true');
 
     const moved = `${world.mkdir('~/my tools')}/it's $here`;

@@ -30,6 +30,8 @@ export const INSTALLED_FILES = [
   /^bin\/mcpcage$/,
   /^libexec\/mcpcage\/mcpcage-init$/,
   /^libexec\/mcpcage\/mcpcage-probe$/,
+  /^lib\/systemd\/system\/mcpcage\.service$/,
+  /^lib\/sysusers\.d\/mcpcage\.conf$/,
   /^share\/man\/man1\/mcpcage\.1/,
   /^share\/man\/man5\/mcpcage\.5/,
   /^share\/bash-completion\/completions\/mcpcage$/,

@@ -7,13 +7,13 @@
 
 static void the_usual_line_becomes_a_container(void **state)
 {
-    AUTO_POLICY Policy *policy = load(RUN "-e TOKEN -eA=b --env=C=d ghcr.io/x/github:1.2 stdio -v");
+    AUTO_POLICY Policy *policy = load(RUN "-e TOKEN -eA=b --env=C=d registry.example/x/github:1.2 stdio -v");
     const EnvRules *env = &policy->env;
 
     (void)state;
     assert_int_equal(policy->isolation.type, ISOLATION_CONTAINER);
     assert_int_equal(policy->isolation.engine, ENGINE_DOCKER);
-    assert_string_equal(policy->isolation.image, "ghcr.io/x/github:1.2");
+    assert_string_equal(policy->isolation.image, "registry.example/x/github:1.2");
     assert_null(policy->command);
     assert_int_equal(policy->args.count, 2);
     assert_string_equal(policy->args.items[1], "-v");
