@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -192,7 +194,8 @@ int file_write_existing(int dir_fd, const char *path, const char *text, Error *e
     return 0;
 }
 
-int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
+static int replace(int dir_fd, const char *name, const void *bytes, size_t size, bool syncs,
+                   Error *err)
 {
     AUTO_CLOSE int guard = drafts_guard(dir_fd, ".");
     AUTO_FREE char *draft = xasprintf(DRAFT_PREFIX "%s", random_hex(16).text);
@@ -200,10 +203,33 @@ int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, E
 
     if (fd < 0)
         return error_errno(err, "cannot write %s", name);
-    if (fd_write_all(fd, bytes, size) < 0 || renameat(dir_fd, draft, dir_fd, name) < 0) {
+    if (fd_write_all(fd, bytes, size) < 0 || (syncs && fsync(fd) < 0) ||
+        renameat(dir_fd, draft, dir_fd, name) < 0) {
         error_errno(err, "cannot write %s", name);
         (void)unlinkat(dir_fd, draft, 0);
         return -1;
+    }
+    return 0;
+}
+
+int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
+{
+    return replace(dir_fd, name, bytes, size, true, err);
+}
+
+int file_replace_hastily(int dir_fd, const char *name, const void *bytes, size_t size, Error *err)
+{
+    return replace(dir_fd, name, bytes, size, false, err);
+}
+
+int fd_lock(int fd, int kind, unsigned timeout_ms)
+{
+    const unsigned pause_ms = 5;
+
+    for (unsigned waited_ms = 0; flock(fd, kind | LOCK_NB) < 0; waited_ms += pause_ms) {
+        if (errno != EWOULDBLOCK || waited_ms >= timeout_ms)
+            return -1;
+        (void)poll(NULL, 0, (int)pause_ms);
     }
     return 0;
 }

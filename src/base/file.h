@@ -45,6 +45,18 @@ int file_write_existing(int dir_fd, const char *path, const char *text, Error *e
 /* Puts a file of mode 0600 in place of `name`, so that a reader sees all of it or the old one. */
 int file_replace(int dir_fd, const char *name, const void *bytes, size_t size, Error *err);
 
+/* The same without waiting for the disk, for a file that a power cut may leave empty. */
+int file_replace_hastily(int dir_fd, const char *name, const void *bytes, size_t size, Error *err);
+
+typedef typeof(file_replace) FileReplacer;
+
+/* flock() that waits for a bounded time, and then fails with EWOULDBLOCK. */
+int fd_lock(int fd, int kind, unsigned timeout_ms);
+
+enum {
+    LOCK_PATIENCE_MS = 10000
+};
+
 /* An unnamed file that holds `bytes`, positioned at its start. */
 int memory_file(const void *bytes, size_t size, int *ret_fd, Error *err);
 

@@ -36,7 +36,8 @@ int path_record_read(int dir_fd, const char *file, StrList *paths, Error *err)
     return 0;
 }
 
-int path_record_write(int dir_fd, const char *name, const StrList *paths, Error *err)
+int path_record_write(int dir_fd, const char *name, const StrList *paths, FileReplacer *replace,
+                      Error *err)
 {
     AUTO_JSON json_t *record = json_new_object();
     json_t *list = json_new_array();
@@ -48,5 +49,5 @@ int path_record_write(int dir_fd, const char *name, const StrList *paths, Error 
 
     AUTO_FREE char *text = json_line(record);
 
-    return file_replace(dir_fd, name, text, strlen(text), err);
+    return replace(dir_fd, name, text, strlen(text), err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/strlist.h"
 
 /* Adds the paths in their order. The error's code is EBADMSG for a damaged record, and ENOTSUP for
@@ -9,4 +10,5 @@
 int path_record_read(int dir_fd, const char *file, StrList *paths, Error *err);
 
 /* Replaces the record atomically. */
-int path_record_write(int dir_fd, const char *name, const StrList *paths, Error *err);
+int path_record_write(int dir_fd, const char *name, const StrList *paths, FileReplacer *replace,
+                      Error *err);

@@ -158,7 +158,10 @@ static int put_in_place(const UserFile *file, char **draft, Error *err)
     if (check_unchanged(file, *draft, err) == 0)
         return 0;
     if (rename(*draft, file->real) < 0) {
-        error_add_mend(err, "the changed file could not be put back, and is now %s", *draft);
+        error_add_mend(err,
+                       "the changed file could not be put back: copy it from %s before you run "
+                       "mcpcage again, which would remove it",
+                       *draft);
         free(TAKE_PTR(*draft));
     }
     return -1;

@@ -74,7 +74,7 @@ static int make_token(const char *store, const char *path, Error *err)
         return -1;
     /* Two gateways may start at once, and must end up with the same token. */
     fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || flock(fd, LOCK_EX) < 0)
+    if (fd < 0 || fd_lock(fd, LOCK_EX, LOCK_PATIENCE_MS) < 0)
         return error_errno(err, "cannot lock %s", folder);
     if (fstatat(fd, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0)
         return 0;

@@ -127,7 +127,7 @@ int record_store(int server_fd, Record *record, Error *err)
 {
     AUTO_CLOSE int lock = open_no_links(server_fd, LOCK_FILE, O_RDWR | O_CREAT, 0600);
 
-    if (lock < 0 || flock(lock, LOCK_EX) < 0) {
+    if (lock < 0 || fd_lock(lock, LOCK_EX, LOCK_PATIENCE_MS) < 0) {
         error_fill_errno(err, "cannot lock the server's " LOCK_FILE);
         return error_in_store(err);
     }

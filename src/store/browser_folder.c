@@ -103,7 +103,7 @@ static int make(const ServerStore *store, const Plan *plan, BrowserFolder *folde
     /* Whoever holds the lock is at work here. Then the sweep can wait for another start. */
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 && sweep(folder->parent_fd, err) < 0)
         return -1;
-    if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
+    if (lock < 0 || fd_lock(lock, LOCK_SH, LOCK_PATIENCE_MS) < 0)
         return error_errno(err, "cannot lock it");
     text_copy(folder->id, sizeof folder->id, plan->oauth.id);
     return fill(plan, folder, err);

@@ -231,7 +231,8 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
         if (state)
             foresee(store, state, &plan->mounts.items[i], &made);
     }
-    if (made.count > recorded && path_record_write(store->fd, RECORD, &made, err) < 0)
+    if (made.count > recorded &&
+        path_record_write(store->fd, RECORD, &made, file_replace_hastily, err) < 0)
         return -1;
     for (size_t i = 0; result == 0 && i < plan->mounts.count; i++) {
         const Mount *state = state_holding(plan, i);
@@ -239,8 +240,8 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
         if (state)
             result = make_one(&maker, store, state, &plan->mounts.items[i], err);
     }
-    if (maker.has_cleared &&
-        path_record_write(store->fd, RECORD, &made, result == 0 ? err : &ignored) < 0)
+    if (maker.has_cleared && path_record_write(store->fd, RECORD, &made, file_replace_hastily,
+                                               result == 0 ? err : &ignored) < 0)
         return -1;
     return result;
 }

@@ -1,7 +1,6 @@
 #include "store/store.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 
@@ -17,9 +16,16 @@
 enum {
     RECORD_VERSION = 1,
     MAX_OWNED_DEPTH = 200,
-    LOCK_TRIES = 6000,
-    LOCK_PAUSE_MS = 5,
+    CONFIGS_PATIENCE_MS = 30000,
 };
+
+/* A file in the way of the store itself is the user's, and no damage. */
+static int blame_place(Error *err)
+{
+    return err->code == ENOTDIR || err->code == ENOENT || err->code == ELOOP
+               ? error_mend(err, "choose another folder with --store or MCP_PACKAGE_STORE_DIR")
+               : -1;
+}
 
 static int open_folders(const char *path, const char *name, ServerStore *store, Error *err)
 {
@@ -27,10 +33,12 @@ static int open_folders(const char *path, const char *name, ServerStore *store, 
     struct stat status;
 
     if (dir_ensure_path(path, 0700, err) < 0)
-        return -1;
+        return blame_place(err);
     store->root_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (store->root_fd < 0 || fstat(store->root_fd, &status) < 0)
-        return error_errno(err, "cannot open it");
+    if (store->root_fd < 0 || fstat(store->root_fd, &status) < 0) {
+        error_fill_errno(err, "cannot open it");
+        return blame_place(err);
+    }
     /* As under `sudo -E`: what root wrote there would lock its owner out. */
     if (geteuid() == 0 && status.st_uid != 0)
         return error_set(err, EPERM, "it belongs to the user %u, and this is root", status.st_uid);
@@ -76,8 +84,9 @@ static int remember_writable(const ServerStore *store, const char *path, Error *
 
     if (dir_ensure_beneath(store->root_fd, folder_name, 0700, &folder, err) < 0)
         return -1;
-    /* By way of the store's top, which stays small enough to be swept for drafts. */
-    return file_replace(store->root_fd, name, text, strlen(text), err);
+    /* By way of the store's top, which stays small enough to be swept for drafts. Only the
+     * record's name counts. */
+    return file_replace_hastily(store->root_fd, name, text, strlen(text), err);
 }
 
 /* Two starts with two new config files must not each write a list without the other's. */
@@ -88,11 +97,8 @@ static int lock_configs(const ServerStore *store, int *ret_fd, Error *err)
     if (fd < 0)
         return error_errno(err, "cannot lock " CONFIGS_RECORD);
     /* A file system that cannot lock a folder must do without. */
-    for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK; tries++) {
-        if (tries == LOCK_TRIES)
-            return error_set(err, EBUSY, "another start has kept " CONFIGS_RECORD " locked");
-        (void)poll(NULL, 0, LOCK_PAUSE_MS);
-    }
+    if (fd_lock(fd, LOCK_EX, CONFIGS_PATIENCE_MS) < 0 && errno == EWOULDBLOCK)
+        return error_set(err, EBUSY, "another start has kept " CONFIGS_RECORD " locked");
     *ret_fd = take_fd(&fd);
     return 0;
 }
@@ -110,7 +116,7 @@ static int remember_config(const ServerStore *store, const Plan *plan, Error *er
          i++)
         if (access(known.items[i], F_OK) == 0 || errno != ENOENT)
             strlist_add(&kept, known.items[i]);
-    return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, err);
+    return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, file_replace, err);
 }
 
 /* Children first, so that a run that is cut short leaves the top for the next one to notice. */

@@ -1,7 +1,6 @@
 #include "store/tool_pins.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <time.h>
@@ -15,8 +14,6 @@ enum {
     FILE_MAX = 16 << 20,
     DEFINITION_MAX = 256 << 10,
     FIRST_USE_SECONDS = 60,
-    LOCK_TRIES = 1000,
-    LOCK_PAUSE_MS = 10,
 };
 
 /* The steward passes the text along, and never parses it. */
@@ -56,11 +53,8 @@ static int take_lock(void *context, void *data, int *fd, Error *err)
         error_fill_errno(err, "cannot open the server's tools.lock");
         return error_in_store(err);
     }
-    for (int tries = 1; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
-        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
-            return error_errno(err, "cannot lock the server's tool pins");
-        (void)poll(NULL, 0, LOCK_PAUSE_MS); /* flock cannot wait for a bounded time. */
-    }
+    if (fd_lock(lock, LOCK_EX, LOCK_PATIENCE_MS) < 0)
+        return error_errno(err, "cannot lock the server's tool pins");
     close_fd(fd);
     *fd = take_fd(&lock);
     return 0;
