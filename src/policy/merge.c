@@ -133,6 +133,28 @@ static void warn_unfiltered(Policy *policy, const char *key)
                      origin, policy_origin(policy, "network.mode"));
 }
 
+/* A list whose items are all commented out is easily taken for no list. */
+static void warn_of_empty_list(Policy *policy, const Level *const *levels, size_t count,
+                               const char *key, const char *outcome)
+{
+    const Setting *list = NULL;
+
+    while (count && !list)
+        list = level_find(levels[--count], option_by_key(key));
+    if (list)
+        strlist_addf(&policy->warnings, "%s (%s) is empty, so %s", key, list->origin, outcome);
+}
+
+static void warn_of_empty_lists(Policy *policy, const Level *const *levels, size_t count)
+{
+    if (!policy->tools.allow.count)
+        warn_of_empty_list(policy, levels, count, "tools.allow",
+                           "no tool is allowed; remove the key, or say so with tools.deny: ['*']");
+    if (policy->network.mode == NETWORK_PARTIAL && !policy->network.allowed_hosts.count)
+        warn_of_empty_list(policy, levels, count, "network.allowedHosts",
+                           "no host is allowed; remove the key, or say so with network.mode: none");
+}
+
 static void check_network(Policy *policy, Problems *problems)
 {
     const NetworkPolicy *network = &policy->network;
@@ -197,6 +219,7 @@ void policy_merge(Policy *policy, const Level *const *levels, size_t count, Prob
     container_settle(policy, problems);
     policy->tools.allows_only_some =
         !text_equal(policy_origin(policy, "tools.allow"), ORIGIN_DEFAULT);
+    warn_of_empty_lists(policy, levels, count);
     check_network(policy, problems);
     if (check_reservation(policy, &err) < 0)
         problems_add(problems, &err);

@@ -90,6 +90,9 @@ static void no_rule_that_restricts_leaves_more_open(void **state)
         assert_int_equal(policy->network.mode, NETWORK_PARTIAL);
         assert_int_equal(policy->network.allowed_hosts.count, 0);
         assert_true(policy->tools.allows_only_some);
+        assert_int_equal(policy->warnings.count, 2);
+        assert_non_null(strstr(policy->warnings.items[0], "so no tool is allowed"));
+        assert_non_null(strstr(policy->warnings.items[1], "so no host is allowed"));
         assert_int_equal(closed->network.mode, NETWORK_NONE);
     }
     write_entry("network: {mode: full, allowedHosts: []}");
