@@ -9,8 +9,8 @@
 enum {
     STAGGER_MS = 250,
     TIMEOUT_MS = 20 * 1000,
-    /* A further attempt takes the place of the oldest. The cap on connections leaves descriptors
-     * for no more, and without any the supervisor could not watch the server. */
+    /* The cap on connections leaves descriptors for no more, and without any the supervisor could
+     * not watch the server. */
     AT_ONCE_MAX = 2,
 };
 
@@ -80,6 +80,20 @@ static int start_connecting(const DialRequest *request, const Address *address)
 
 static void on_writable(int fd, short what, void *context);
 
+/* Ends the newest attempt, or rather the newest of the next one's family. So the best address, and
+ * one of each family, are given all the time that there is. */
+static void make_room(Dial *dial)
+{
+    const Address *addresses = dial->request.addresses.items;
+    int family = address_family(&addresses[dial->started]);
+
+    for (size_t i = dial->started; dial->running >= AT_ONCE_MAX && i-- > 0;)
+        if (address_family(&addresses[i]) == family)
+            end_try(&dial->tries[i]);
+    for (size_t i = dial->started; dial->running >= AT_ONCE_MAX && i-- > 0;)
+        end_try(&dial->tries[i]);
+}
+
 static void start_next(Dial *dial)
 {
     const Addresses *addresses = &dial->request.addresses;
@@ -89,8 +103,7 @@ static void start_next(Dial *dial)
     while (fd < 0 && dial->started < addresses->count) {
         Try *try = &dial->tries[dial->started];
 
-        if (dial->started >= AT_ONCE_MAX)
-            end_try(try - AT_ONCE_MAX);
+        make_room(dial);
         fd = start_connecting(&dial->request, &addresses->items[dial->started++]);
         if (fd < 0) {
             note_failure(dial, errno);

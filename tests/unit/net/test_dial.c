@@ -22,7 +22,7 @@ static size_t open_fds(void)
 }
 
 /* Once its backlog is full, a listener leaves further connections unanswered. */
-static void listen_at(Endpoint *endpoint, bool is_silent)
+static int listen_at(Endpoint *endpoint, bool is_silent)
 {
     int fd = listener_socket(endpoint, SOCK_STREAM);
     SocketAddress bound = {0};
@@ -31,9 +31,10 @@ static void listen_at(Endpoint *endpoint, bool is_silent)
     assert_int_equal(getsockname(fd, &bound.any, &size), 0);
     *endpoint = endpoint_from_socket(&bound.any);
     if (!is_silent)
-        return;
+        return fd;
     assert_int_equal(listen(fd, 0), 0);
     assert_int_equal(connect(socket(AF_INET, SOCK_STREAM, 0), &bound.any, size), 0);
+    return fd;
 }
 
 static void on_done(void *context, int fd, const Address *address, int failure)
@@ -71,9 +72,42 @@ static void silent_addresses_hold_two_sockets_at_most(void **state)
     event_base_free(loop);
 }
 
+static void a_slow_first_address_outlasts_closed_and_silent_ones(void **state)
+{
+    struct event_base *loop = event_base_new();
+    Endpoint slow = {IPV4(127, 0, 0, 21), 0};
+    int listener = listen_at(&slow, true);
+    Address reached = {0};
+    DialRequest request = {
+        .socket_maker = -1, .port = slow.port, .on_done = on_done, .context = &reached};
+
+    (void)state;
+    addresses_add(&request.addresses, &slow.address);
+    for (int i = 1; i <= 4; i++) {
+        Endpoint other = {IPV4(127, 0, 0, 21 + i), slow.port};
+
+        if (i > 2)
+            listen_at(&other, true);
+        addresses_add(&request.addresses, &other.address);
+    }
+
+    Dial *dial = dial_start(loop, &request);
+
+    /* Makes room for the SYN that the kernel repeats after a second. */
+    assert_true(accept4(listener, NULL, NULL, SOCK_CLOEXEC) >= 0);
+    while (address_is_unspecified(&reached))
+        assert_int_equal(event_base_loop(loop, EVLOOP_ONCE), 0);
+    assert_true(address_equal(&reached, &slow.address));
+    dial_drop(&dial);
+    event_base_free(loop);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(silent_addresses_hold_two_sockets_at_most)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(silent_addresses_hold_two_sockets_at_most),
+        cmocka_unit_test(a_slow_first_address_outlasts_closed_and_silent_ones),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
