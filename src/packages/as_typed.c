@@ -145,6 +145,37 @@ static char *source_reason(const Request *request, const char *path)
     return NULL;
 }
 
+/* Where the runner, left to itself, would unpack a package, as the server sees it. */
+static char *download_folder(const Request *request)
+{
+    const char *home = request->sketch->home;
+    const char *caches = request_variable(request, "XDG_CACHE_HOME");
+    const char *uv = request_variable(request, "UV_CACHE_DIR");
+    const char *npm = request_variable(request, "npm_config_cache")
+                          ?: request_variable(request, "NPM_CONFIG_CACHE");
+    AUTO_FREE char *usual = caches ? xstrdup(caches) : path_join(home, ".cache");
+
+    if (request->runner.tool == RUNNER_NPM)
+        return npm ? path_join(npm, "_npx") : path_join(home, ".npm/_npx");
+    if (request->runner.tool == RUNNER_PNPM)
+        return path_join(usual, "pnpm/dlx");
+    return uv ? xstrdup(uv) : path_join(usual, "uv");
+}
+
+bool request_sees_download(const Request *request)
+{
+    AUTO_FREE char *folder = download_folder(request);
+    AUTO_FREE char *target = path_absolute(request->sketch->cwd, folder);
+    const Mount *mount = mounts_covering(&request->sketch->mounts, target);
+
+    if (!mount || mount->kind != MOUNT_BIND || !mount->writable)
+        return false;
+
+    AUTO_FREE char *path = path_join(mount->source, path_below(target, mount->target));
+
+    return access(path, F_OK) == 0;
+}
+
 char *reason_to_run_as_typed(const Request *request)
 {
     const Runner *runner = &request->runner;

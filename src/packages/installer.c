@@ -59,7 +59,7 @@ int installer_write(const char *folder, const char *name, const char *text, Erro
 
     if (fd < 0)
         return error_errno(err, "cannot open %s", folder);
-    return file_replace(fd, name, text, strlen(text), err);
+    return file_replace_hastily(fd, name, text, strlen(text), err);
 }
 
 static void findings_clear(Findings *found)

@@ -173,7 +173,8 @@ static int run_package(Installer *installer, const NodePackages *packages, NodeP
         result =
             run_script(installer, package, package->scripts.items[i], gyp_room, has_inner, err);
     if (result < 0 && (err->code != STEP_FAILED || !package->is_optional))
-        return -1;
+        return err->code == STEP_FAILED && !err->mend[0] ? error_mend(err, STEP_MEND_OF_SCRIPT)
+                                                         : -1;
     if (gyp_room && remove_from_tree(installer, gyp_room, err) < 0)
         return -1;
     if (result == 0)

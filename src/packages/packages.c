@@ -143,15 +143,17 @@ static bool server_has(const Policy *policy, const char *name)
     return fd >= 0;
 }
 
-/* Some servers keep their data in their package, where an install would leave it behind. */
+/* Some servers keep their data in their package, where an install would leave it behind. One
+ * without a home has never started, so a download in its grants is somebody else's. */
 static bool keeps_own_download(const Request *request)
 {
     static const char *const places[] = {[RUNNER_NPM] = "home/.npm/_npx",
                                          [RUNNER_PNPM] = "home/.cache/pnpm/dlx",
                                          [RUNNER_UV] = "home/.cache/uv"};
 
-    return server_has(request->policy, places[request->runner.tool]) &&
-           !server_has(request->policy, PIN_RECORD);
+    return !server_has(request->policy, PIN_RECORD) && server_has(request->policy, "home") &&
+           (server_has(request->policy, places[request->runner.tool]) ||
+            request_sees_download(request));
 }
 
 static int look_up(const Policy *policy, Request *request, Install *pinned, int *ret_status,
@@ -325,7 +327,7 @@ int packages_install(const Policy *policy, bool update, json_t **ret, Error *err
                 err) < 0) {
         notify(reporter_notifier(journal.reporter),
                &(Notice){NOTICE_RECORD, "install-failed", err->message, err->mend, NULL});
-        if (before.id && !err->mend[0])
+        if (before.id && (!err->mend[0] || text_equal(err->mend, STEP_MEND_OF_SCRIPT)))
             error_add_mend(err, "%s stays at %s", policy->name,
                            json_string_at(before.record, "packageVersion"));
         return -1;

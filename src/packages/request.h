@@ -45,3 +45,6 @@ char *request_runtime(const Request *request, const char *tree, const char *bin_
 
 /* as_typed.c: why a line that is understood must run as typed all the same, or NULL. */
 char *reason_to_run_as_typed(const Request *request);
+
+/* Whether the server can write a cache of its runner that exists. */
+bool request_sees_download(const Request *request);

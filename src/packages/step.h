@@ -29,6 +29,9 @@ typedef struct {
 
 /* The error's code where the command ran and failed. The message has its own reason. */
 #define STEP_FAILED ECHILD
+
+#define STEP_MEND_OF_SCRIPT \
+    "a script gets none of the server's variables or files; if it needs them, add --as-typed"
 #define STEP_MEND_OF_FULL_DISK "free some space on the store's disk"
 
 /* Adds words, up to a NULL. */

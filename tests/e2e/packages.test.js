@@ -260,13 +260,30 @@ test("a server's own registry reaches no other server", NEEDS_NPM, async (t) => 
   assert.equal(assertExit(await world.run([], HELLO)).stdout, 'hello 1.0.0\n');
 });
 
+const SAVES_BESIDE_ITSELF = `const fs = require('fs'), file = __dirname + '/data';
+  try { fs.appendFileSync(file, 'x'); console.log(fs.readFileSync(file, 'utf8')) }
+  catch (error) { console.log(error.code) }`;
+
+test('a download outside the home counts, but only for its own server', NEEDS_NPM, async (t) => {
+  const { world, registry } = await prepare(t);
+  const own = ['--env', `npm_config_registry=${registry.url}`];
+  const granted = [...own, '--write', world.mkdir('~/.npm')];
+  const run = async (name, flags) =>
+    assertExit(await world.run(['--name', name, ...flags], HELLO)).stdout;
+  registry.publish('hello', { main: SAVES_BESIDE_ITSELF });
+
+  const ways = { granted, moved: [...own, '--env', 'npm_config_cache=/workspace/cache'] };
+  for (const [name, flags] of Object.entries(ways)) {
+    assert.equal(await run(name, [...flags, '--as-typed']), 'x\n');
+    assert.equal(await run(name, flags), 'xx\n');
+  }
+  assert.equal(await run('newcomer', granted), 'EROFS\n');
+});
+
 test('a server that has run as typed goes on so, until it is installed', NEEDS_NPM, async (t) => {
   const { world, registry } = await prepare(t);
-  const main = `const fs = require('fs'), file = __dirname + '/data';
-    try { fs.appendFileSync(file, 'x'); console.log(fs.readFileSync(file, 'utf8')) }
-    catch (error) { console.log(error.code) }`;
   const flags = [...NAMED, '--env', `npm_config_registry=${registry.url}`];
-  registry.publish('hello', { main });
+  registry.publish('hello', { main: SAVES_BESIDE_ITSELF });
   assertExit(await world.run([...flags, '--as-typed'], HELLO));
 
   const asked = registry.requests.length;
