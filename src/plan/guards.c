@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "plan/cover.h"
 #include "plan/locks.h"
+#include "plan/oauth.h"
 #include "plan/sensitive.h"
 #include "plan/system.h"
 
@@ -56,7 +57,10 @@ static bool is_own_in_store(const Planner *planner, const char *path)
 {
     const Policy *policy = planner->policy;
     AUTO_FREE char *own = xasprintf("%s/servers/%s", policy->store, policy->name);
-    bool is_own = *(path_below(path, own) ?: "");
+    const char *below = path_below(path, own) ?: "";
+    AUTO_FREE char *top = xstrndup(below, strcspn(below, "/"));
+    bool is_own =
+        text_is_one_of(top, (const char *const[]){"home", "workspace", OAUTH_FOLDER, NULL});
 
     for (size_t i = 0; i < policy->package.read.count; i++)
         is_own |= path_is_within(path, policy->package.read.items[i]);
@@ -92,9 +96,9 @@ static int add_links_in(Planner *planner, const char *folder, StrList *paths, si
 {
     AUTO_STRLIST StrList names = {0};
 
-    /* Most are absent, or files. Only a fault of the host's own counts. */
-    if (dir_list(AT_FDCWD, folder, MAX_GUARDED_ENTRIES, &names, err) < 0 &&
-        (err->code == EMFILE || err->code == ENFILE || err->code == ENOMEM || err->code == EIO))
+    /* Most are absent, or files. */
+    if (dir_list(AT_FDCWD, folder, MAX_GUARDED_ENTRIES, &names, err) < 0 && err->code != E2BIG &&
+        err->code != ENAMETOOLONG && sensitive_is_passing_failure(err->code))
         return -1;
     *seen += names.count;
     if (*seen > MAX_ALL_GUARDED_ENTRIES) {
@@ -163,12 +167,10 @@ static bool may_hide(const Planner *planner, const Resolved *path)
     return !path->escape || (mount && mount->role == ROLE_GRANT && !system_covers(path->real));
 }
 
-static int hide_credentials(Planner *planner, StrList *paths, Error *err)
+static int hide_all(Planner *planner, const StrList *paths, const char *why, Error *err)
 {
     size_t before = planner->mounts->count;
 
-    if (add_links_within(planner, paths, err) < 0)
-        return -1;
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_RESOLVED Resolved path = {0};
         int exists = locks_find(planner, paths->items[i], &path, err);
@@ -176,7 +178,7 @@ static int hide_credentials(Planner *planner, StrList *paths, Error *err)
         if (exists < 0 || check_added(planner, before, err) < 0)
             return -1;
         if (exists && may_hide(planner, &path) &&
-            cover_hide(planner, &path, HIDE_UNLESS_NAMED, "credentials", err) < 0)
+            cover_hide(planner, &path, HIDE_UNLESS_NAMED, why, err) < 0)
             return -1;
     }
     return 0;
@@ -301,7 +303,9 @@ int plan_guards(Planner *planner, Error *err)
     sensitive_add_known(planner->home, &found);
     if (search_grants(planner, &found, err) < 0 ||
         hide_locked_folders(planner, &found.locked, err) < 0 ||
-        hide_credentials(planner, &found.credentials, err) < 0)
+        add_links_within(planner, &found.credentials, err) < 0 ||
+        hide_all(planner, &found.credentials, "credentials", err) < 0 ||
+        hide_all(planner, &found.processes, "the host's processes", err) < 0)
         return -1;
     protect_read_grants(planner);
     if (protect_all(planner, &found.runnable, "the host runs what it says", err) < 0 ||

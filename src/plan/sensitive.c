@@ -238,5 +238,6 @@ void sensitive_clear(Sensitive *found)
     strlist_clear(&found->absent);
     strlist_clear(&found->redirects);
     strlist_clear(&found->sockets);
+    strlist_clear(&found->processes);
     strlist_clear(&found->locked);
 }

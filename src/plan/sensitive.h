@@ -17,6 +17,7 @@ typedef struct {
     StrList absent;      /* The same, where there is no file to protect. */
     StrList redirects;   /* A `commondir` where git makes none. */
     StrList sockets;     /* Of container engines. */
+    StrList processes;   /* A chroot's /proc, or the like. */
     StrList locked;      /* Folders that could not be searched. */
 } Sensitive;
 
@@ -34,6 +35,10 @@ bool sensitive_note_runnable(Sensitive *found, const char *folder, const char *n
  * the folders in `apart`, which get searches of their own, so that a flood in one of those takes
  * nothing from this one. Returns false if there was more than it may look at. */
 bool sensitive_search(const char *folder, const StrList *apart, Sensitive *found);
+
+/* Whether a folder that fails to list with this errno may list for the server. That of a dead FUSE
+ * daemon, say, will not. */
+bool sensitive_is_passing_failure(int code);
 
 /* By its name alone, wherever it is. */
 bool sensitive_is_credential(const char *name);

@@ -190,23 +190,25 @@ static void note_entry(Search *search, const Folder *folder, const char *name, u
         enqueue(search, path, folder->depth + 1, FOLDER_PLAIN);
 }
 
-/* Other failures, such as that of a dead FUSE daemon, meet the server too. */
+bool sensitive_is_passing_failure(int code)
+{
+    return code != 0 && code != ENOENT && code != ENOTDIR && code != ELOOP && code != EACCES &&
+           code != EPERM && code != ENOTCONN;
+}
+
 static void note_failure(Search *search, const char *folder)
 {
     if (errno == EACCES)
         strlist_add(&search->found->locked, folder);
-    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO ||
-        errno == ENAMETOOLONG)
+    if (sensitive_is_passing_failure(errno))
         search->is_complete = false;
 }
 
-/* A chroot's. Its folders come and go, and refuse even their owner. */
-static bool is_proc(const char *folder, int fd)
+static bool is_proc(int fd)
 {
     struct statfs system;
 
-    return text_equal(path_name(folder), "proc") && fstatfs(fd, &system) == 0 &&
-           system.f_type == PROC_SUPER_MAGIC;
+    return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
 static void search_folder(Search *search, Folder folder)
@@ -218,8 +220,10 @@ static void search_folder(Search *search, Folder folder)
         note_failure(search, folder.path);
         return;
     }
-    if (is_proc(folder.path, take_fd(&fd)))
+    if (is_proc(take_fd(&fd))) {
+        strlist_add(&search->found->processes, folder.path);
         return;
+    }
     for (;;) {
         errno = 0;
 

@@ -492,6 +492,16 @@ testOnce('a repository that the host makes anew is anchored again', async (t) =>
   assert.match(assertExit(await child.wait(), 1).stderr, /busy/);
 });
 
+testOnce("a chroot's /proc in a grant is hidden", { skip: needsPrivateMounts() }, async (t) => {
+  const world = new World(t);
+  const via = withPrivateMounts(`mount --rbind /proc ${world.mkdir('root/processes')}`);
+  const look = ['cat', world.path(`root/processes/${process.pid}/cmdline`)];
+
+  assert.match(assertExit(await world.runBare(look, { via })).stdout, /guards|backend/);
+  const result = await world.run(['--read', 'root'], look, { via });
+  assert.match(assertExit(result, 1).stderr, /No such file/);
+});
+
 testOnce(
   'a second name for the home folder is refused',
   { skip: needsPrivateMounts() },
