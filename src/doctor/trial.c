@@ -146,6 +146,18 @@ void trial_await_silence(Trial *trial)
         continue;
 }
 
+/* Warnings come before a refusal, and begin as it does: with the server's name. */
+static const char *last_message(const char *first)
+{
+    size_t name_length = strcspn(first, ":\n");
+    AUTO_FREE char *start = xasprintf("\nmcpcage: %.*s: ", (int)name_length, first);
+    const char *last = first;
+
+    for (const char *next; (next = strstr(last, start));)
+        last = strchr(next, ' ') + 1;
+    return last;
+}
+
 char *trial_complaint(const Trial *trial)
 {
     static const char prefix[] = "mcpcage: ";
@@ -156,7 +168,7 @@ char *trial_complaint(const Trial *trial)
     if (!*text)
         return xasprintf("it ended with status %d", trial->status);
     if (text_starts_with(text, prefix))
-        text += strlen(prefix);
+        text = last_message(text + strlen(prefix));
     return xstrndup(text, strcspn(text, "\n"));
 }
 
