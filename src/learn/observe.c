@@ -128,7 +128,11 @@ int learn_observe(Learning *learning, const Policy *policy, int *ret_status, Err
         return error_errno(err, "cannot read the signal mask");
     watched.isolation.fallback = (StrList){0};
     route_through_broker(&watched, &ports);
-    *ret_status = supervise_observed(&watched, &(Observer){start_helpers, started, hear, &helpers});
+
+    const Observer observer = {
+        start_helpers, started, hear, &helpers, {&helpers.recorder.pid, &helpers.scribe.pid}};
+
+    *ret_status = supervise_observed(&watched, &observer);
     free(ports.items);
     if (recorder_finish(&helpers.recorder, err) < 0) {
         scribe_log_failure(&helpers.scribe, err);

@@ -351,6 +351,8 @@ int relay_new(struct event_base *base, const RelaySetup *setup, Relay **ret, Err
         relay_free(relay);
         return -1;
     }
+    relay->errors.server.is_defused = setup->defuses;
+    relay->output.server.is_defused = setup->defuses && relay->output.client.port.is_terminal;
     wake_by(relay, 0, 0);
     *ret = relay;
     return 0;

@@ -53,6 +53,8 @@ typedef struct {
     Notifier notifier;       /* Told of each request that times out or is refused. */
     RelayCallbacks callbacks;
     ToolGuard *guard; /* Borrowed, or NULL. */
+    /* A person is to judge what follows the server's output, so that must not steer a terminal. */
+    bool defuses;
 } RelaySetup;
 
 /* Nothing is read until the loop runs. */

@@ -1,5 +1,6 @@
 #include "supervisor/relay_port.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -188,6 +189,18 @@ static bool defer_to_foreground(Port *port)
     return true;
 }
 
+/* In UTF-8, the second set of control codes is C2 80 to C2 9F, which two reads may share. */
+static void defuse(Port *port, char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; port->last_defused = bytes[i++]) {
+        unsigned char byte = (unsigned char)bytes[i];
+
+        if ((iscntrl(byte) && byte != '\t' && byte != '\n' && byte != '\r') ||
+            (port->last_defused == '\xc2' && byte >= 0x80 && byte <= 0x9f))
+            bytes[i] = '?';
+    }
+}
+
 size_t port_read(Port *port, char *buffer, size_t size)
 {
     ssize_t got;
@@ -202,6 +215,8 @@ size_t port_read(Port *port, char *buffer, size_t size)
         else
             got = read(port->kind == PORT_DIRECT ? port->own_fd : port->fd, buffer, size);
     } while (got < 0 && errno == EINTR);
+    if (got > 0 && port->is_defused)
+        defuse(port, buffer, (size_t)got);
     if (got > 0)
         return (size_t)got;
     if (got == 0 || errno != EAGAIN)

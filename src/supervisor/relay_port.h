@@ -36,6 +36,8 @@ typedef struct {
     int own_fd; /* What a PORT_DIRECT transfers on. */
     bool is_pipe, is_terminal;
     bool is_widened;
+    bool is_defused; /* What is read has a '?' for each control code but tabs and line ends. */
+    char last_defused;
     bool is_ready, is_watched;
     bool has_hung_up; /* The other end is closed, though bytes may be left to read. */
     struct event *readiness, *retry, *hangup;

@@ -68,6 +68,13 @@ static bool allow_network(AllowList *calls, const Run *run)
     return true;
 }
 
+static void allow_ending(AllowList *calls, pid_t child)
+{
+    if (child > 0)
+        ALLOW(calls, CALL_IF(kill, ARG_IS(0, child), ARG_IS(1, SIGKILL)),
+              CALL_IF(kill, ARG_IS(0, -child), ARG_IS(1, SIGKILL)));
+}
+
 static void allow_ending_children(AllowList *calls, const Run *run)
 {
     const NetworkHelpers network = network_helpers(run->network);
@@ -76,9 +83,9 @@ static void allow_ending_children(AllowList *calls, const Run *run)
                               network.socket_maker};
 
     for (size_t i = 0; i < ARRAY_LEN(children); i++)
-        if (children[i] > 0)
-            ALLOW(calls, CALL_IF(kill, ARG_IS(0, children[i]), ARG_IS(1, SIGKILL)),
-                  CALL_IF(kill, ARG_IS(0, -children[i]), ARG_IS(1, SIGKILL)));
+        allow_ending(calls, children[i]);
+    for (size_t i = 0; run->observer && i < ARRAY_LEN(run->observer->helpers); i++)
+        allow_ending(calls, *run->observer->helpers[i]);
 }
 
 int shed_privileges(const Run *run, Error *err)

@@ -114,6 +114,7 @@ static int attach_relay(Run *run, Pipes *pipes, Error *err)
         .notifier = *run->notifier,
         .callbacks = lifecycle_relay_callbacks(run),
         .guard = run->tool_guard,
+        .defuses = run->observer != NULL,
     };
 
     return relay_new(run->loop, &setup, &run->relay, err);

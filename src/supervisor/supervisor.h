@@ -17,6 +17,7 @@ typedef struct {
     void (*started)(void *context);                    /* The server runs. */
     void (*hear)(void *context, const Notice *notice); /* All that the broker reports. */
     void *context;
+    const pid_t *helpers[2]; /* What `begin` forks, which the supervisor stays able to kill. */
 } Observer;
 
 /* The policy must allow no back end but bubblewrap. */

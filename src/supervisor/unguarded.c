@@ -63,8 +63,7 @@ static void move_aside(Run *run, size_t index)
                     move.new_name);
     else
         notify_text(run->notifier, NOTICE_WARNING, "warning",
-                    "cannot rename %s: %s; remove it before you use git there", path,
-                    strerror(err.code));
+                    "%s; remove %s before you use git there", err.message, path);
 }
 
 void unguarded_report(const Run *run, const char *path)

@@ -151,6 +151,22 @@ test('nor a folder with a secret deep in it, or what a browser keeps', async (t)
   assert.deepEqual(await saved(world, 'filesystem.read'), ['/home/plain']);
 });
 
+test('a server cannot steer the terminal', { skip: needsTools('script') }, async (t) => {
+  const world = new World(t);
+  const steer = world.script(
+    'steer',
+    String.raw`printf 'a\033[8mb\302\233c é\n' | tee /dev/stderr`,
+  );
+  const shown = async (command) => {
+    const typed = `${MCPCAGE} ${command} -- ${steer}`;
+    return assertExit(await world.runBare(['script', '-qec', typed, '/dev/null'])).stdout;
+  };
+
+  assert.ok((await shown('run')).startsWith('a\x1b[8mb\x9bc é\r\n'.repeat(2)));
+  assert.ok((await shown('learn')).startsWith('a?[8mb\ufffd?c é\r\n'.repeat(2)));
+  assert.equal((await learn(world, [], String.raw`printf '\033'`)).stdout, '\x1b');
+});
+
 test('on a terminal, only a yes grants a credential', { skip: needsTools('script') }, async (t) => {
   const world = new World(t);
   world.write('~/.aws/config');
