@@ -27,6 +27,7 @@ struct Launcher {
 
     /* Only the steward's copy has these. */
     Recipes recipes;
+    Recipes proposed;          /* In force only once the gateway has their listing. */
     int lent[HANDOVER_FD_END]; /* For the next child. */
     struct {
         Tenant *items;
@@ -97,9 +98,22 @@ static int load(void *context, void *data, int *fd, Error *err)
 
     if (memory_file(text, strlen(text), fd, err) < 0)
         return -1;
-    recipes_clear(&launcher->recipes);
-    launcher->recipes = recipes;
+    recipes_clear(&launcher->proposed);
+    launcher->proposed = recipes;
     recipes = (Recipes){0};
+    return 0;
+}
+
+static int adopt(void *context, void *data, int *fd, Error *err)
+{
+    Launcher *launcher = context;
+
+    (void)data, (void)fd;
+    if (!launcher->proposed.count)
+        return error_set(err, ENOENT, "no config file has been loaded");
+    recipes_clear(&launcher->recipes);
+    launcher->recipes = launcher->proposed;
+    launcher->proposed = (Recipes){0};
     return 0;
 }
 
@@ -206,6 +220,7 @@ static int close_up(void *context, void *data, int *fd, Error *err)
 }
 
 static const Errand LOAD = {load, 0};
+static const Errand ADOPT = {adopt, 0};
 static const Errand BORROW = {borrow, sizeof(unsigned)};
 static const Errand START_WORKER = {start_worker, sizeof(Order)};
 static const Errand START_PS = {start_ps, sizeof(pid_t)};
@@ -228,7 +243,7 @@ static void wipe_environment(void)
 
 int launcher_start(const GatewaySettings *settings, Console *console, Launcher **ret, Error *err)
 {
-    static const Errand *const errands[] = {&LOAD,     &BORROW,  &START_WORKER,
+    static const Errand *const errands[] = {&LOAD,     &ADOPT,   &BORROW,  &START_WORKER,
                                             &START_PS, &RELEASE, &CLOSE_UP};
     Launcher *launcher = xcalloc(1, sizeof *launcher);
     Error problem;
@@ -262,7 +277,8 @@ int launcher_load(Launcher *launcher, json_t **ret, Error *err)
     AUTO_FREE char *text = NULL;
 
     if (steward_ask(launcher->steward, &LOAD, launcher, NULL, &listing, err) < 0 ||
-        fd_read_all(listing, LISTING_MAX, &text, NULL, err) < 0)
+        fd_read_all(listing, LISTING_MAX, &text, NULL, err) < 0 ||
+        steward_ask(launcher->steward, &ADOPT, launcher, NULL, NULL, err) < 0)
         return -1;
     *ret = must_have(json_loads(text, 0, NULL));
     return 0;

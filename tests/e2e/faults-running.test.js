@@ -118,3 +118,16 @@ test('the gateway outlasts a lack of descriptors, and keeps its sessions', asRoo
   assert.match(gateway.child.stderr, /ulimit -n/);
   await waitFor('descriptors to be closed', () => descriptorsOf(pid).length <= usual);
 });
+
+test('a reload that lacks descriptors leaves the old config in force', asRoot, async (t) => {
+  const world = new World(t);
+  const gateway = await Gateway.start(world, { s: tiny() });
+  await assertRests(gateway.child.pid);
+  gateway.configure({ s: { command: 'false' } });
+
+  starve(gateway.child.pid, 0);
+  assert.match(await gateway.reload(), /old config stays in force/);
+  setLimit(gateway.child.pid, 1024);
+  await (await gateway.session('s')).result('ping');
+  assert.match(await gateway.reload(), /has changed/);
+});
