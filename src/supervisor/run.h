@@ -70,7 +70,8 @@ typedef struct {
     struct event_base *loop;
     struct event *events[EVENT_COUNT];
     int signal_fd;
-    int client_fd; /* Readable once our parent has ended. */
+    pid_t client;  /* Our parent, as it was before the first attempt. */
+    int client_fd; /* Readable once it has ended. */
 
     time_t started_at;
     uint64_t started_ms, ended_ms;

@@ -36,7 +36,7 @@ static int make_pipe(const Plan *plan, int *reading, int *writing, Error *err)
 
 static int watch_client(Run *run, Error *err)
 {
-    pid_t client = getppid();
+    const pid_t client = run->client;
 
     /* A parent outside our PID namespace, as in a container, shows only through the pipes. */
     if (client == 0)

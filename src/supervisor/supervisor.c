@@ -72,12 +72,14 @@ static void blame_limit(Run *run, Error *err)
 
 /* Returns the exit status, or -1 where the start may be tried again: files changed under it, or
  * `fallback` has moved on to the next back end. */
-static int attempt(const Policy *policy, const Observer *observer, Fallback *fallback, int number)
+static int attempt(const Policy *policy, const Observer *observer, Fallback *fallback, pid_t client,
+                   int number)
 {
     __attribute__((cleanup(run_clear))) Run run = {
         .policy = policy,
         .fallback = fallback,
         .observer = observer,
+        .client = client,
         .reporter = reporter_new(policy->name, policy->verbose),
         .store = SERVER_STORE_NONE,
         .sandbox = SANDBOX_NONE,
@@ -149,9 +151,10 @@ int supervise(const Policy *policy)
 int supervise_observed(const Policy *policy, const Observer *observer)
 {
     Fallback fallback = {.order = isolation_order(&policy->isolation)};
+    const pid_t client = getppid();
     int status = -1;
 
     for (int number = 1; status < 0; number++)
-        status = attempt(policy, observer, &fallback, number);
+        status = attempt(policy, observer, &fallback, client, number);
     return status;
 }
