@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #include "backend/fallback.h"
@@ -23,6 +24,8 @@ enum {
     HEARTBEAT_MS = 5000,
     GRACE_MS = 1200, /* An SDK's SIGKILL comes 2 s after its SIGTERM. */
     CHUNK_BYTES = 16 << 10,
+    FEW_BYTES = 1 << 20,
+    FEW_FILES = 100,
 };
 
 typedef struct {
@@ -213,6 +216,16 @@ static void settle_network(Installer *installer, const Step *step)
                          "to keep them offline, add --install-net none", NULL});
 }
 
+/* Node's mkdir reports a full disk as a missing or an existing file. */
+static bool is_disk_nearly_full(const Installer *installer)
+{
+    struct statvfs disk;
+
+    return fstatvfs(installer->install.fd, &disk) == 0 &&
+           ((disk.f_blocks && disk.f_bavail * disk.f_frsize < FEW_BYTES) ||
+            (disk.f_files && disk.f_favail < FEW_FILES));
+}
+
 int step_run(Installer *installer, Step *step, Error *err)
 {
     Outcome outcome;
@@ -234,8 +247,11 @@ int step_run(Installer *installer, Step *step, Error *err)
 
     error_fill(err, STEP_FAILED, "%s failed with status %d%s%s", step->what, outcome.status,
                *reason ? ": " : "", reason);
-    return transcript_has(&step->transcript, "ENOSPC") ? error_mend(err, STEP_MEND_OF_FULL_DISK)
-                                                       : -1;
+    if (transcript_has(&step->transcript, "ENOSPC"))
+        return error_mend(err, STEP_MEND_OF_FULL_DISK);
+    return is_disk_nearly_full(installer)
+               ? error_mend(err, "the store's disk is nearly full: " STEP_MEND_OF_FULL_DISK)
+               : -1;
 }
 
 void step_clear(Step *step)
