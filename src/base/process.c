@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -44,4 +46,14 @@ void process_reap(pid_t child, int timeout_ms)
         (void)ends_within(child, KILL_TIMEOUT_MS);
     }
     (void)waitpid(child, NULL, WNOHANG | __WALL);
+}
+
+void process_release_code(void)
+{
+    /* The linker's names. Nothing between them is ever written, so nothing can be lost. */
+    extern char program_start[] __asm__("__ehdr_start");
+    extern char code_end[] __asm__("_etext");
+    size_t size = (uintptr_t)code_end - (uintptr_t)program_start;
+
+    (void)madvise(program_start, size - size % (size_t)getpagesize(), MADV_DONTNEED);
 }

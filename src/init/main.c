@@ -10,6 +10,7 @@
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "base/path_calls.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "init/container.h"
 #include "init/fusermount.h"
@@ -202,6 +203,7 @@ static int run(Init *init)
         close_fd(&init->job.stdio[i]);
     if (report(init->control, &(InitReport){.kind = INIT_STARTED}) < 0)
         return EXIT_REFUSED;
+    process_release_code();
     return serve(init);
 }
 

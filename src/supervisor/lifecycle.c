@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/exit_code.h"
+#include "base/process.h"
 #include "mcp/expiry.h"
 #include "supervisor/run.h"
 
@@ -98,6 +99,7 @@ static void on_first_reply(void *context)
 
     run->has_replied = true;
     limiter_begin_throttling(run->limiter);
+    process_release_code();
 }
 
 static void on_throttle(evutil_socket_t fd, short what, void *context)
