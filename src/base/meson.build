@@ -32,6 +32,7 @@ base = declare_dependency(
     'path_record.c',
     'remove.c',
     'steward.c',
+    'sweep.c',
     'terminal.c',
     'units.c',
     'user_file.c',

@@ -24,9 +24,9 @@ static void sweep(const char *folder)
         AUTO_FREE char *inner = path_join(folder, names.items[i]);
 
         if (text_starts_with(names.items[i], "mcpcage-"))
-            cgroup_folder_sweep(inner);
+            cgroup_folder_sweep(inner, NULL);
     }
-    cgroup_folder_sweep(folder);
+    cgroup_folder_sweep(folder, NULL);
 }
 
 int nursery_open(Nursery *nursery, Error *err)

@@ -163,7 +163,7 @@ int limiter_new(const LimitsPolicy *policy, const char *name, const Notifier *no
     limiter->cgroups = cgroups_new();
     choice_look(policy, &own, &limiter->offer);
     choice_make(policy, &limiter->offer, &limiter->survey);
-    cgroups_sweep(&own);
+    cgroups_sweep(&own, name);
     if (choice_check(policy, &limiter->survey, err) < 0 ||
         make_cgroups(limiter, &own, name, err) < 0 || set_limits(limiter, false, err) < 0) {
         limiter_free(limiter);

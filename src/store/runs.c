@@ -99,7 +99,7 @@ int runs_enter(int store_fd, const char *name, RunListing *ret, int *ret_listene
     AUTO_CLOSE int folder = -1;
 
     if (dir_ensure_beneath(store_fd, RUNS_FOLDER, 0700, &folder, err) < 0 ||
-        run_sockets_sweep(folder, &live, err) < 0 ||
+        run_sockets_sweep(folder, name, &live, err) < 0 ||
         run_socket_listen(folder, name, &ret->file_name, ret_listener, err) < 0)
         return -1;
     ret->folder_fd = take_fd(&folder);

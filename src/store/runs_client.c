@@ -52,7 +52,7 @@ static int calls_find(Calls *calls, int store_fd, const char *name, Error *err)
     calls->folder_fd = open_no_links(store_fd, RUNS_FOLDER, O_RDONLY | O_DIRECTORY, 0);
     if (calls->folder_fd < 0)
         return errno == ENOENT ? 0 : error_errno(err, "cannot list the running servers");
-    if (run_sockets_sweep(calls->folder_fd, &live, err) < 0)
+    if (run_sockets_sweep(calls->folder_fd, NULL, &live, err) < 0)
         return -1;
     for (size_t i = 0; i < live.count; i++) {
         AUTO_FREE char *owner = xstrndup(live.items[i], strcspn(live.items[i], "@"));

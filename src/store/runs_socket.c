@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/random.h"
+#include "base/sweep.h"
 #include "base/text.h"
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -81,12 +82,17 @@ static void sweep_draft(int folder_fd, const char *entry)
         (void)unlinkat(folder_fd, entry, 0);
 }
 
-int run_sockets_sweep(int folder_fd, StrList *live, Error *err)
+int run_sockets_sweep(int folder_fd, const char *starting, StrList *live, Error *err)
 {
     AUTO_STRLIST StrList entries = {0};
 
     if (dir_list(folder_fd, ".", MAX_ENTRIES, &entries, err) < 0)
         return error_wrap(err, "cannot list the running servers");
+    if (starting) {
+        AUTO_FREE char *own = xasprintf("%s@", starting);
+
+        sweep_narrow(&entries, own);
+    }
     for (size_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
 

@@ -19,5 +19,6 @@ int run_socket_listen(int folder_fd, const char *name, char **ret_entry, int *re
  * ENOENT, and its entry is removed. */
 int run_socket_connect(int folder_fd, const char *entry);
 
-/* Adds the entries of the live runs, sorted, and removes those of the dead. */
-int run_sockets_sweep(int folder_fd, StrList *live, Error *err);
+/* Adds the entries of the live runs, sorted, and removes those of the dead. Given the name of a
+ * server that is `starting`, looks only at its share of them. */
+int run_sockets_sweep(int folder_fd, const char *starting, StrList *live, Error *err);

@@ -27,13 +27,13 @@ Cgroups *cgroups_new(void)
     return xcalloc(1, sizeof(Cgroups));
 }
 
-void cgroups_sweep(const OwnCgroups *own)
+void cgroups_sweep(const OwnCgroups *own, const char *name)
 {
     for (Controller each = 0; each < CONTROLLER_COUNT; each++)
         if (own->v1[each])
-            cgroup_folder_sweep(own->v1[each]);
+            cgroup_folder_sweep(own->v1[each], name);
     if (own->v2)
-        cgroup_folder_sweep(own->v2);
+        cgroup_folder_sweep(own->v2, name);
 }
 
 static int make_v1(Cgroups *cgroups, const OwnCgroups *own, Controller controller, const char *name,

@@ -12,7 +12,7 @@ typedef struct Cgroups Cgroups;
 Cgroups *cgroups_new(void);
 
 /* Removes what dead runs left below our own cgroups. */
-void cgroups_sweep(const OwnCgroups *own);
+void cgroups_sweep(const OwnCgroups *own, const char *name);
 
 /* Makes the cgroups for those `wanted` controllers that `offer` gets by `means`. Controllers that
  * turn out not to be there are taken off the offer, and then the call fails. */

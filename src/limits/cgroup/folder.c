@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/sweep.h"
 #include "base/text.h"
 
 #define PREFIX "mcpcage-"
@@ -15,6 +16,7 @@
 enum {
     RANDOM_DIGITS = 16,
     MAKE_ATTEMPTS = 16,
+    MAX_LISTED = 65536,
     REMOVE_PATIENCE_MS = 500
 };
 
@@ -84,7 +86,7 @@ void cgroup_folder_free(CgroupFolder *folder)
     free(folder);
 }
 
-void cgroup_folder_sweep(const char *parent)
+void cgroup_folder_sweep(const char *parent, const char *starting)
 {
     struct stat status;
 
@@ -93,15 +95,21 @@ void cgroup_folder_sweep(const char *parent)
         return;
 
     AUTO_CLOSEDIR DIR *dir = opendir(parent);
+    AUTO_FREE char *own = starting ? xasprintf(PREFIX "%s-", starting) : NULL;
+    AUTO_STRLIST StrList names = {0};
 
-    for (const struct dirent *entry = NULL; dir && (entry = readdir(dir));) {
-        if (!is_our_name(entry->d_name))
-            continue;
-
-        AUTO_CLOSE int fd = open_locked(dirfd(dir), entry->d_name);
+    if (!dir)
+        return;
+    for (const struct dirent *entry = NULL; names.count < MAX_LISTED && (entry = readdir(dir));)
+        if (is_our_name(entry->d_name))
+            strlist_add(&names, entry->d_name);
+    if (own)
+        sweep_narrow(&names, own);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_CLOSE int fd = open_locked(dirfd(dir), names.items[i]);
 
         /* The kernel refuses while any process is in it. */
         if (fd >= 0)
-            (void)unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);
+            (void)unlinkat(dirfd(dir), names.items[i], AT_REMOVEDIR);
     }
 }

@@ -24,5 +24,6 @@ bool cgroup_folder_remove(const CgroupFolder *folder);
 
 void cgroup_folder_free(CgroupFolder *folder);
 
-/* Removes the empty cgroups that dead runs left in `parent`. */
-void cgroup_folder_sweep(const char *parent);
+/* Removes the empty cgroups that dead runs left in `parent`. Given the name of a server that is
+ * `starting`, looks only at its share of them. */
+void cgroup_folder_sweep(const char *parent, const char *starting);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/sweep.h"
 #include "limits/cgroup/folder.h"
 
 static bool exists(const CgroupFolder *folder)
@@ -31,7 +32,7 @@ static void a_sweep_takes_only_what_dead_runs_left(void **state)
         assert_int_equal(mkdirat(live->parent_fd, strangers[i], 0700), 0);
     close_fd(&dead->fd);
 
-    cgroup_folder_sweep(parent);
+    cgroup_folder_sweep(parent, "other");
     assert_true(exists(live));
     assert_false(exists(dead));
     for (size_t i = 0; i < ARRAY_LEN(strangers); i++)
@@ -48,7 +49,7 @@ static bool start_many(const char *parent)
         CgroupFolder *folder = NULL;
         Error err;
 
-        cgroup_folder_sweep(parent);
+        cgroup_folder_sweep(parent, "racer");
         if (cgroup_folder_make(parent, "racer", &folder, &err) < 0 || !exists(folder))
             return false;
         cgroup_folder_free(folder);
@@ -70,7 +71,33 @@ static void starts_at_once_never_lose_their_folders(void **state)
         assert_true(wait(&status) > 0);
         assert_int_equal(status, 0);
     }
-    cgroup_folder_sweep(parent);
+    cgroup_folder_sweep(parent, NULL);
+    assert_int_equal(rmdir(parent), 0);
+}
+
+static void among_many_a_sweep_takes_its_own_and_a_share_of_the_rest(void **state)
+{
+    (void)state;
+    char parent[] = "/tmp/mcpcage-unit-XXXXXX";
+    CgroupFolder *dead[1 + 3 * SWEEP_SHARE];
+    Error err;
+
+    assert_non_null(mkdtemp(parent));
+    for (size_t i = 0; i < ARRAY_LEN(dead); i++) {
+        assert_int_equal(cgroup_folder_make(parent, i ? "other" : "own", &dead[i], &err), 0);
+        close_fd(&dead[i]->fd);
+    }
+    for (size_t shares_left = 3; shares_left-- > 0;) {
+        size_t left = 0;
+
+        cgroup_folder_sweep(parent, "own");
+        assert_false(exists(dead[0]));
+        for (size_t i = 0; i < ARRAY_LEN(dead); i++)
+            left += exists(dead[i]);
+        assert_int_equal(left, shares_left * SWEEP_SHARE);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(dead); i++)
+        cgroup_folder_free(dead[i]);
     assert_int_equal(rmdir(parent), 0);
 }
 
@@ -89,6 +116,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sweep_takes_only_what_dead_runs_left),
         cmocka_unit_test(starts_at_once_never_lose_their_folders),
+        cmocka_unit_test(among_many_a_sweep_takes_its_own_and_a_share_of_the_rest),
         cmocka_unit_test(a_missing_parent_is_named),
     };
 
