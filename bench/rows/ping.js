@@ -33,7 +33,7 @@ export default async function ping({ world, results, rounds }) {
     flags: ['--cpus', 'unlimited'],
   });
   const found = [];
-  while (found.length < rounds(7)) found.push(await withServers(world, lines, takeTurns));
+  while (found.length < rounds(21)) found.push(await withServers(world, lines, takeTurns));
   const times = mapValues(lines, (_, name) => found.map((round) => round[name]));
 
   results.figure('ping', '`ping`, round trip', 'µs', times);

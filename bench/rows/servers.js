@@ -42,7 +42,7 @@ export default async function manyServers({ world, results, rounds, isQuick }) {
   await startHundred(world, 'mcpcage'); // Makes their folders in the store.
   const found = await interleave(
     mapValues(present, (_, name) => () => startHundred(world, name)),
-    { rounds: rounds(6), warmUps: 0, fewer: { srt: 1, firejail: 1 } },
+    { rounds: rounds(12), warmUps: 0, fewer: { srt: 1, firejail: 1 } },
   );
   const growth = (large, small) =>
     mapValues(pick(found, large), (list, name) => ratios(list, pick(found, small)[name]));
