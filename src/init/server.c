@@ -1,6 +1,7 @@
 /* The last steps, in the process that becomes the server. */
 #include "init/server.h"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -63,6 +64,16 @@ static int apply_limits(const InitSettings *settings, Error *err)
     return limit_resource(RLIMIT_NOFILE, settings->open_files, err);
 }
 
+/* Each time that its table of descriptors must grow, a process with threads waits out an RCU grace
+ * period, and Node opens many files at once as it loads. The size outlasts the exec. */
+static void widen_descriptor_table(void)
+{
+    const int last = 1023;
+    int copy = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, last);
+
+    close_fd(&copy); /* Under a lower limit this fails, and costs only time. */
+}
+
 static int confine(const Job *job, int ruleset, Error *err)
 {
     const struct sock_fprog filter = {
@@ -80,6 +91,7 @@ static int confine(const Job *job, int ruleset, Error *err)
         error_errno(err, "the server cannot start in %s", job->settings.cwd);
         return error_mend(err, "choose a folder that it can enter with --cwd");
     }
+    widen_descriptor_table();
     if (apply_limits(&job->settings, err) < 0)
         return -1;
     if (ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)

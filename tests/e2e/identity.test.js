@@ -105,6 +105,13 @@ test('descriptors that the client leaks do not reach the server', async (t) => {
   assert.equal(await world.probe([], ['descriptors'], { via }), 'ok 0 1 2');
 });
 
+test("a server's table of descriptors need not grow", async (t) => {
+  const world = new World(t);
+  const { stdout } = assertExit(await world.run([], ['cat', '/proc/self/status']));
+
+  assert.ok(Number(parseStatus(stdout).FDSize) >= 1024, stdout);
+});
+
 testOnce('the host name is made up', async (t) => {
   const world = new World(t);
   const command = ['uname', '-n'];
