@@ -6,7 +6,8 @@ import fs from 'node:fs';
 import { assertExit, fixture, needsThorough } from '../lib/index.js';
 
 const PAGE = 4096;
-const NO_SPACE = /((No space left on device|ENOSPC)[^]*mcpcage: |disk is nearly full).*(free|make room)/;
+const NO_SPACE =
+  /((No space left on device|ENOSPC)[^]*mcpcage: |disk is nearly full).*(free|make room)/;
 
 async function chances(trial, options) {
   trial.reset();

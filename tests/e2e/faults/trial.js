@@ -2,7 +2,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 
-import { assertExit, IS_ROOT, MCPCAGE, waitFor, withPrivateMounts, World } from '../lib/index.js';
+import {
+  assertExit,
+  fixture,
+  IS_ROOT,
+  MCPCAGE,
+  waitFor,
+  withPrivateMounts,
+  World,
+} from '../lib/index.js';
 import { cgroupsNamed } from '../limits/site.js';
 import { BREACH, NAME, SCENARIOS } from './scenarios.js';
 import { isLog, linesOf, restoreSnapshot, steady, takeSnapshot } from './snapshot.js';
@@ -54,7 +62,9 @@ export class Trial {
 
   async run({ via = [] } = {}) {
     const { args, input, until } = this.scenario;
-    const child = this.world.spawnBare([...this.via, ...via, MCPCAGE, ...args]);
+    // What a dead mcpcage had started may still write for a moment.
+    const line = [...this.via, fixture('outwait'), ...via, MCPCAGE, ...args];
+    const child = this.world.spawnBare(line);
     child.closeInput(input);
     if (until) {
       const stop = () => until.test(child.stderr) && child.kill('SIGTERM');
@@ -65,6 +75,7 @@ export class Trial {
 
   /** Checks a run that met a fault, which `cause` names. Without `cause`, it was killed. */
   async judge(result, cause) {
+    assert.notEqual(result.signal, 'SIGALRM', 'it left a process behind');
     const snapshot = takeSnapshot(this.disk);
     const now = linesOf(snapshot);
     assert.doesNotMatch(result.stdout, BREACH);
