@@ -29,6 +29,13 @@ async function compileTypeScript(world) {
   return [NODE, world.path('app/client.js')];
 }
 
+test("the Python example's types are sound", { skip: needsConda('mypy') }, async (t) => {
+  const world = new World(t);
+  const command = [condaTool('mypy'), '--strict', `${ROOT}/examples/client.py`];
+
+  assert.match((await world.runBare(command, { timeoutMs: 120_000 })).stdout, /^Success/);
+});
+
 const EXAMPLES = {
   TypeScript: { prepare: compileTypeScript, skip: false },
   Python: {
