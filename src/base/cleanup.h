@@ -30,8 +30,8 @@ static inline void close_dir(DIR **dir)
         (void)closedir(*dir);
 }
 
-#define AUTO_CLOSE __attribute__((cleanup(close_fd)))
-#define AUTO_FREE __attribute__((cleanup(free_pointee)))
+#define AUTO_CLOSE __attribute__((cleanup(close_fd), unused))
+#define AUTO_FREE __attribute__((cleanup(free_pointee), unused))
 #define AUTO_CLOSEDIR __attribute__((cleanup(close_dir)))
 
 static inline int take_fd(int *fd)
