@@ -295,14 +295,32 @@ static int syntax_error(const Builder *builder, const yaml_parser_t *parser, con
     return error_mend(err, "check the indentation, quotes and brackets there");
 }
 
-/* Rewrites what JSON allows and libyaml does not: tabs around the outermost braces, and a pair of
- * \u escapes for one character. */
+/* To YAML these are line breaks, which it folds. No escape is longer than its character. */
+static bool escape_line_break(const char **from, char **to)
+{
+    static const char *const breaks[][2] = {
+        {"\xc2\x85", "\\N"}, {"\xe2\x80\xa8", "\\L"}, {"\xe2\x80\xa9", "\\P"}};
+
+    for (size_t i = 0; i < ARRAY_LEN(breaks); i++) {
+        if (text_starts_with(*from, breaks[i][0])) {
+            *from += strlen(breaks[i][0]);
+            *to = mempcpy(*to, breaks[i][1], strlen(breaks[i][1]));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Rewrites what JSON allows and libyaml does not: tabs around the outermost braces, Unicode's own
+ * line breaks, and a pair of \u escapes for one character. */
 static void adapt_json(char *text)
 {
     char *to = text;
     bool in_string = false;
 
     for (const char *from = text; *from;) {
+        if (in_string && escape_line_break(&from, &to))
+            continue;
         if (in_string && strncasecmp(from, "\\ud", 3) == 0 && strnlen(from, 12) == 12 &&
             strncasecmp(from + 6, "\\ud", 3) == 0) {
             unsigned long high = strtoul((char[]){from[3], from[4], from[5], 0}, NULL, 16) - 0x800;
