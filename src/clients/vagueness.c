@@ -1,5 +1,7 @@
 #include "clients/vagueness.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -41,12 +43,21 @@ static bool a_flag_varies(const Site *site, const Wrapping *wrapping)
     return false;
 }
 
+/* The "-e" may itself be another option's value, so the word must be unable to become an option. */
+static bool sets_variable(const char *flag, const char *word)
+{
+    size_t length = 0;
+
+    while (isalnum((unsigned char)word[length]) || word[length] == '_')
+        length++;
+    return (text_equal(flag, "-e") || text_equal(flag, "--env")) && length && word[length] == '=';
+}
+
 /* A mount or a file of variables could then lead elsewhere than it does now. */
 static bool line_varies(const Site *site, char *const *words)
 {
     for (size_t i = 0; words[i]; i++)
-        if (site_text_may_vary(site, words[i]) &&
-            !(i && (text_equal(words[i - 1], "-e") || text_equal(words[i - 1], "--env"))))
+        if (site_text_may_vary(site, words[i]) && !(i && sets_variable(words[i - 1], words[i])))
             return true;
     return site_starts_elsewhere(site);
 }

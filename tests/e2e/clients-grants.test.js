@@ -265,6 +265,7 @@ test("a placeholder cannot make a project's entry into another", async (t) => {
     [['--config', '${input:policy}', '--', 'true'], {}, FILES.cursor],
     [['--', '${config:x}', 'run', 'image']],
     [['--', 'docker', '${config:x}', 'image']],
+    [['--', 'docker', 'run', '--label', '-e', '${config:x}', 'image']],
     [['--', 'true'], { env: { 'LD${config:x}PRELOAD': './a.so' } }],
     [['--', 'true'], { '${config:x}': { LD_PRELOAD: './a.so' } }],
   ]) {
