@@ -96,9 +96,9 @@ static int add_links_in(Planner *planner, const char *folder, StrList *paths, si
 {
     AUTO_STRLIST StrList names = {0};
 
-    /* Most are absent, or files. */
-    if (dir_list(AT_FDCWD, folder, MAX_GUARDED_ENTRIES, &names, err) < 0 && err->code != E2BIG &&
-        err->code != ENAMETOOLONG && sensitive_is_passing_failure(err->code))
+    /* Most are absent, or files. Only a fault of the host's own counts. */
+    if (dir_list(AT_FDCWD, folder, MAX_GUARDED_ENTRIES, &names, err) < 0 &&
+        (err->code == EMFILE || err->code == ENFILE || err->code == ENOMEM || err->code == EIO))
         return -1;
     *seen += names.count;
     if (*seen > MAX_ALL_GUARDED_ENTRIES) {
@@ -242,10 +242,19 @@ static void note_unguarded(Planner *planner, StrList *absent)
 }
 
 /* A server that can write a folder can flood it, so that the next run's search stops short. */
-static int judge_short_search(Planner *planner, const char *folder, Error *err)
+static int judge_short_search(Planner *planner, const char *folder, const Error *failure,
+                              Error *err)
 {
     AUTO_FREE char *area = territory_around(planner->territory, folder);
 
+    if (failure->code && failure->code != ENAMETOOLONG) {
+        *err = *failure;
+        error_wrap(err, "cannot search %s whole for credentials and start-up files", folder);
+        if (area && !planner->policy->allow_unsafe)
+            return error_mend(err, "mend or unmount that folder, or grant less");
+        plan_remark(planner->plan, area ? REMARK_UNSAFE : REMARK_WARNING, "%s", err->message);
+        return 0;
+    }
     if (area && !planner->policy->allow_unsafe) {
         error_set(err, E2BIG,
                   "%s is too large to search whole for credentials and start-up files, and a "
@@ -266,7 +275,7 @@ static int search_grants(Planner *planner, Sensitive *found, Error *err)
         const char *folder = planner->searched.items[i];
 
         if (!sensitive_search(folder, &planner->searched, found) &&
-            judge_short_search(planner, folder, err) < 0)
+            judge_short_search(planner, folder, &found->failure, err) < 0)
             return -1;
     }
     for (size_t i = 0; i < found->redirects.count; i++) {

@@ -1,6 +1,7 @@
 /* Finding the paths that need a guard even inside a grant. */
 #pragma once
 
+#include "base/error.h"
 #include "base/strlist.h"
 
 enum {
@@ -19,6 +20,7 @@ typedef struct {
     StrList sockets;     /* Of container engines. */
     StrList processes;   /* A chroot's /proc, or the like. */
     StrList locked;      /* Folders that could not be searched. */
+    Error failure;       /* Why the last search could not list a folder, if that cut it short. */
 } Sensitive;
 
 /* Adds the well-known places in the home folder and in /etc. The credentials need not exist. */
@@ -35,10 +37,6 @@ bool sensitive_note_runnable(Sensitive *found, const char *folder, const char *n
  * the folders in `apart`, which get searches of their own, so that a flood in one of those takes
  * nothing from this one. Returns false if there was more than it may look at. */
 bool sensitive_search(const char *folder, const StrList *apart, Sensitive *found);
-
-/* Whether a folder that fails to list with this errno may list for the server. That of a dead FUSE
- * daemon, say, will not. */
-bool sensitive_is_passing_failure(int code);
 
 /* By its name alone, wherever it is. */
 bool sensitive_is_credential(const char *name);

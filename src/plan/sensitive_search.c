@@ -190,7 +190,8 @@ static void note_entry(Search *search, const Folder *folder, const char *name, u
         enqueue(search, path, folder->depth + 1, FOLDER_PLAIN);
 }
 
-bool sensitive_is_passing_failure(int code)
+/* Whether the folder may list for the server later. That of a dead FUSE daemon, say, will not. */
+static bool is_passing_failure(int code)
 {
     return code != 0 && code != ENOENT && code != ENOTDIR && code != ELOOP && code != EACCES &&
            code != EPERM && code != ENOTCONN;
@@ -198,10 +199,12 @@ bool sensitive_is_passing_failure(int code)
 
 static void note_failure(Search *search, const char *folder)
 {
-    if (errno == EACCES)
+    if (errno == EACCES) {
         strlist_add(&search->found->locked, folder);
-    if (sensitive_is_passing_failure(errno))
+    } else if (is_passing_failure(errno)) {
+        error_fill_errno(&search->found->failure, "cannot list %s", folder);
         search->is_complete = false;
+    }
 }
 
 static bool is_proc(int fd)
@@ -251,6 +254,7 @@ bool sensitive_search(const char *folder, const StrList *apart, Sensitive *found
     Search search = {.is_complete = true, .found = found};
     AUTO_FREE char *git = path_join(folder, ".git");
 
+    found->failure.code = 0;
     for (size_t i = 0; i < apart->count; i++)
         if (path_is_within(apart->items[i], folder))
             strlist_add(&search.apart, apart->items[i]);
