@@ -80,12 +80,12 @@ static int start_connecting(const DialRequest *request, const Address *address)
 
 static void on_writable(int fd, short what, void *context);
 
-/* Ends the newest attempt, or rather the newest of the next one's family. So the best address, and
- * one of each family, are given all the time that there is. */
-static void make_room(Dial *dial)
+/* Ends the newest attempt of the newcomer's family, or else the newest of all. So a family that
+ * leads nowhere cannot crowd out the other. */
+static void make_room(Dial *dial, const Address *newcomer)
 {
     const Address *addresses = dial->request.addresses.items;
-    int family = address_family(&addresses[dial->started]);
+    int family = address_family(newcomer);
 
     for (size_t i = dial->started; dial->running >= AT_ONCE_MAX && i-- > 0;)
         if (address_family(&addresses[i]) == family)
@@ -101,14 +101,15 @@ static void start_next(Dial *dial)
     int fd = -1;
 
     while (fd < 0 && dial->started < addresses->count) {
-        Try *try = &dial->tries[dial->started];
+        const Address *address = &addresses->items[dial->started];
+        Try *try = &dial->tries[dial->started++];
 
-        make_room(dial);
-        fd = start_connecting(&dial->request, &addresses->items[dial->started++]);
+        fd = start_connecting(&dial->request, address);
         if (fd < 0) {
             note_failure(dial, errno);
             continue;
         }
+        make_room(dial, address);
         *try = (Try){dial, fd, must_have(event_new(dial->loop, fd, EV_WRITE, on_writable, try))};
         event_arm(try->writable);
         dial->running++;
