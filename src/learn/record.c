@@ -123,7 +123,7 @@ static json_t *spell_table(json_t *table)
     return stored;
 }
 
-int record_store(int server_fd, Record *record, Error *err)
+int record_store(int server_fd, Record *record, FileReplacer *replace, Error *err)
 {
     AUTO_CLOSE int lock = open_no_links(server_fd, LOCK_FILE, O_RDWR | O_CREAT, 0600);
 
@@ -143,7 +143,7 @@ int record_store(int server_fd, Record *record, Error *err)
 
     AUTO_FREE char *text = json_line(stored);
 
-    return file_replace(server_fd, RECORD_FILE, text, strlen(text), err);
+    return replace(server_fd, RECORD_FILE, text, strlen(text), err);
 }
 
 int record_forget(int server_fd, Error *err)

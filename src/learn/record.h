@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
 
 enum {
@@ -52,5 +53,5 @@ bool record_note(Record *record, json_t *table, const char *name, unsigned uses)
 int record_load(int server_fd, Record *record, Error *err);
 
 /* Adds the record to the file, which other runs of the server may be writing too. */
-int record_store(int server_fd, Record *record, Error *err);
+int record_store(int server_fd, Record *record, FileReplacer *replace, Error *err);
 int record_forget(int server_fd, Error *err);

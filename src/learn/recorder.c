@@ -62,9 +62,10 @@ static int keep_record(const Plan *plan, int server_fd, Error *err)
         else if (watched[0].revents)
             watched[0].fd = -1;
         if (watched[1].revents && !take_host(&record, &has_changed))
-            return record_store(server_fd, &record, err);
+            return record_store(server_fd, &record, file_replace, err);
         if (has_changed && clock_now_ms() - stored_ms >= STORE_EVERY_MS) {
-            (void)record_store(server_fd, &record, err); /* The last one is reported. */
+            /* The server's calls wait meanwhile. A failure of the last one is reported. */
+            (void)record_store(server_fd, &record, file_replace_hastily, err);
             stored_ms = clock_now_ms();
             has_changed = false;
         }
