@@ -147,10 +147,11 @@ static void warn_of_empty_list(Policy *policy, const Level *const *levels, size_
 
 static void warn_of_empty_lists(Policy *policy, const Level *const *levels, size_t count)
 {
-    if (!policy->tools.allow.count)
+    if (!policy->tools.allow.count && !strlist_has(&policy->tools.deny, "*"))
         warn_of_empty_list(policy, levels, count, "tools.allow",
                            "no tool is allowed; remove the key, or say so with tools.deny: ['*']");
-    if (policy->network.mode == NETWORK_PARTIAL && !policy->network.allowed_hosts.count)
+    if (policy->network.mode == NETWORK_PARTIAL && !policy->network.allowed_hosts.count &&
+        !policy->network.denied_hosts.count)
         warn_of_empty_list(policy, levels, count, "network.allowedHosts",
                            "no host is allowed; remove the key, or say so with network.mode: none");
 }
