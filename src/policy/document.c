@@ -345,7 +345,7 @@ static void adapt_json(char *text)
 
 static bool is_json(const char *text)
 {
-    if (text[strspn(text, " \t\n")] != '{')
+    if (text[strspn(text, " \t\r\n")] != '{')
         return false;
 
     /* Jansson bounds the nesting, and the caller the size. */
