@@ -66,6 +66,8 @@ int config_save(const char *path, const char *server, json_t *changes, Error *er
 
     AUTO_FREE char *bytes = new.bytes;
 
+    if (exists)
+        user_file_sweep(&file);
     if (new.size == old.size && memcmp(bytes, old.bytes, old.size) == 0)
         return 0;
     if (try_loading(&old, path, server, err) < 0)
