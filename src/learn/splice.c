@@ -212,6 +212,7 @@ static char *append_to_flow(const Page *page, const Piece *holder, const char *k
     size_t at = last ? holder->items[holder->count - 1].end : holder->end - 1;
     AUTO_FREE char *indent =
         last && last->line > holder->line ? indent_at(text, last->start) : NULL;
+    size_t line_end = at + strcspn(text + at, LINE_ENDS);
     size_t after = at + strspn(text + at, BLANKS);
     bool has_comma = last && text[after] == ',';
     Writer writer;
@@ -221,14 +222,14 @@ static char *append_to_flow(const Page *page, const Piece *holder, const char *k
     begin(&writer, page, at);
     /* A comment stays beside the item that it is about. */
     if (indent && (text[after] == '#' || strchr(LINE_ENDS, text[after])) && has_comma) {
-        copy(&writer, at, end_of_line(text, at));
-        at = end_of_line(text, at);
+        copy(&writer, at, line_end);
+        at = line_end;
     } else {
         has_comma = false;
         put(&writer, last ? "," : "");
         if (indent && text[after] == '#') {
-            copy(&writer, at, end_of_line(text, at));
-            at = end_of_line(text, at);
+            copy(&writer, at, line_end);
+            at = line_end;
         }
     }
     for (size_t i = 0; i < (key ? 1 : json_array_size(value)); i++) {
