@@ -58,5 +58,6 @@ TunnelState tunnel_read_reply(int fd, TunnelReply *reply, Error *err)
     reply->size += (size_t)taken;
     if (!ends_with_empty_line(reply->text, reply->size))
         return TUNNEL_WAITING;
+    reply->text[reply->size] = '\0'; /* What was peeked beyond it is the far side's. */
     return judge_status(reply->text, err);
 }
