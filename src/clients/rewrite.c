@@ -242,7 +242,10 @@ void rewrite_unwrap(const Tree *tree, const Entry *entry, size_t first, Splices 
     bool was_added =
         first + 1 == entry->words.count && text_starts_with(entry->words.items[2], "--name=");
 
-    add_splice(splices, command->start, command->end, bytes_between(tree, own->start, own->end));
+    /* An argument may be a bare word, as a command may not. */
+    add_splice(splices, command->start, command->end,
+               own->kind == VALUE_STRING ? bytes_between(tree, own->start, own->end)
+                                         : rewrite_quote(entry->words.items[first]));
     if (!was_added || !(args->is_statement ? remove_statement(tree, args, splices)
                                            : remove_listed(tree, entry->holder, args, splices)))
         remove_items(tree, args, first, splices);
