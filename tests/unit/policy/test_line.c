@@ -7,7 +7,8 @@
 
 static void the_usual_line_becomes_a_container(void **state)
 {
-    AUTO_POLICY Policy *policy = load(RUN "-e TOKEN -eA=b --env=C=d registry.example/x/github:1.2 stdio -v");
+    AUTO_POLICY Policy *policy =
+        load(RUN "-e TOKEN -eA=b --env=C=d registry.example/x/github:1.2 stdio -v");
     const EnvRules *env = &policy->env;
 
     (void)state;
