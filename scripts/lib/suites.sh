@@ -28,7 +28,9 @@ end_to_end_tests() {
         --test-concurrency="${MCPCAGE_TEST_JOBS:-$(nproc)}" \
         --test-reporter=spec --test-reporter-destination=stdout \
         --test-reporter=tap --test-reporter-destination="$results" "$@" || status=$?
-    awk '/^# (pass|fail|cancelled|skipped|todo) [0-9]+$/ { n[$2] = $3 }
+    # Node's own count leaves out a whole suite that is skipped.
+    awk '/^# (pass|fail|cancelled|todo) [0-9]+$/ { n[$2] = $3 }
+        /^ *ok [0-9]+ .* # SKIP/ { n["skipped"]++ }
         END { printf "%d passed, %d failed, %d skipped\n",
               n["pass"], n["fail"] + n["cancelled"], n["skipped"] + n["todo"] }' "$results"
     return "$status"
