@@ -54,6 +54,16 @@ const Setting *level_find(const Level *level, const Option *option)
     return NULL;
 }
 
+size_t level_with(const Level *const *levels, size_t count, const char *key)
+{
+    const Option *option = option_by_key(key);
+
+    for (size_t i = count; i-- > 0;)
+        if (level_find(levels[i], option))
+            return i;
+    return count;
+}
+
 int level_blame(const Level *level, const Setting *setting, Error *err)
 {
     if (level->source == SOURCE_FILE)

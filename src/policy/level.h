@@ -37,6 +37,9 @@ void level_add(Level *level, const Option *option, const char *text, const char 
 /* The last setting of an option, or NULL. */
 const Setting *level_find(const Level *level, const Option *option);
 
+/* The place of the highest level that sets `key`, or `count` if none does. */
+size_t level_with(const Level *const *levels, size_t count, const char *key);
+
 /* Puts the setting's origin before the error's message. Gives -1. */
 int level_blame(const Level *level, const Setting *setting, Error *err);
 void level_clear(Level *level);

@@ -88,17 +88,17 @@ static void apply_profile(Policy *policy, const Level *const *levels, size_t cou
                           Problems *problems)
 {
     bool is_portable = levels[0]->keeps_references;
-    const Setting *named = NULL;
+    size_t holder = level_with(levels, count, "profile");
+    const Setting *named =
+        holder < count ? level_find(levels[holder], option_by_key("profile")) : NULL;
     Profile *profile = NULL;
     Error err;
 
-    while (count && !named)
-        named = level_find(levels[--count], option_by_key("profile"));
     if (!named || word_is(named->text, PROFILE_DEFAULT))
         return;
     if ((is_portable ? profile_load_portable : profile_load)(named->text, policy->config_folder,
                                                              policy->home, &profile, &err) < 0) {
-        level_blame(levels[count], named, &err);
+        level_blame(levels[holder], named, &err);
         problems_add(problems, &err);
         return;
     }
@@ -137,12 +137,11 @@ static void warn_unfiltered(Policy *policy, const char *key)
 static void warn_of_empty_list(Policy *policy, const Level *const *levels, size_t count,
                                const char *key, const char *outcome)
 {
-    const Setting *list = NULL;
+    size_t holder = level_with(levels, count, key);
 
-    while (count && !list)
-        list = level_find(levels[--count], option_by_key(key));
-    if (list)
-        strlist_addf(&policy->warnings, "%s (%s) is empty, so %s", key, list->origin, outcome);
+    if (holder < count)
+        strlist_addf(&policy->warnings, "%s (%s) is empty, so %s", key,
+                     level_find(levels[holder], option_by_key(key))->origin, outcome);
 }
 
 static void warn_of_empty_lists(Policy *policy, const Level *const *levels, size_t count)

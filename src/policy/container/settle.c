@@ -92,17 +92,6 @@ static bool grants_engine(const Policy *policy)
     return false;
 }
 
-/* The highest level that has `key`, or `count`. */
-static size_t level_with(const Level *const *levels, size_t count, const char *key)
-{
-    const Option *option = option_by_key(key);
-
-    for (size_t i = count; i-- > 0;)
-        if (level_find(levels[i], option))
-            return i;
-    return count;
-}
-
 /* `plain` is the policy with the line as its command, and `holder` the level of that. */
 static bool is_meant_as_line(const Policy *plain, const Level *const *levels, size_t count,
                              size_t holder)
