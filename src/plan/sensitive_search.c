@@ -193,8 +193,8 @@ static void note_entry(Search *search, const Folder *folder, const char *name, u
 /* Whether the folder may list for the server later. That of a dead FUSE daemon, say, will not. */
 static bool is_passing_failure(int code)
 {
-    return code != 0 && code != ENOENT && code != ENOTDIR && code != ELOOP && code != EACCES &&
-           code != EPERM && code != ENOTCONN;
+    return code != 0 && code != ENOENT && code != ENOTDIR && code != ELOOP && code != EPERM &&
+           code != ENOTCONN;
 }
 
 static void note_failure(Search *search, const char *folder)
