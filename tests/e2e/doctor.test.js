@@ -115,7 +115,10 @@ describe('doctor', { concurrency: 2, skip: needsLandlock() }, () => {
     assertExit(result, 1);
     assert.match(result.stdout, /PROBLEM +run +no back end works/);
     assert.match(result.stdout, /gap +user-namespaces .*\n[^]*RestrictNamespaces/);
-    assert.match(result.stdout, /Landlock is not available\n.*\n +the seccomp profile around/);
+    assert.match(
+      result.stdout,
+      /Landlock is not available\n.*\n +the seccomp profile around mcpcage/,
+    );
     assert.match(result.stdout, /gap +landlock +.*cannot /, 'a warning is taken for the cause');
   });
 
