@@ -27,15 +27,15 @@ static void run_clear(Run *run)
     login_free(run->login);
     limiter_free(run->limiter);
     store_close(&run->store);
-    runs_hang_up(run->entry);
     relay_free(run->relay);
     tool_guard_free(run->tool_guard);
     tool_rules_free(run->tool_rules);
-    if (run->loop)
-        event_base_free(run->loop);
     reporter_free(run->reporter);
     plan_free(run->plan);
     steward_free(run->steward);
+    runs_hang_up(run->entry); /* `stop` returns at this, so no helper may be left. */
+    if (run->loop)
+        event_base_free(run->loop);
     close_fd(&run->signal_fd);
     close_fd(&run->client_fd);
     strlist_clear(&run->appeared);
