@@ -9,6 +9,7 @@
 #include "base/init_protocol.h"
 #include "base/path.h"
 #include "base/remove.h"
+#include "base/sweep.h"
 
 enum {
     MAX_RUNS = 1 << 16
@@ -20,10 +21,11 @@ static void sweep(int all)
     Error ignored; /* What stays is tried again at the next start. */
 
     (void)dir_list(all, ".", MAX_RUNS, &names, &ignored);
+    if (sweep_is_held_off(all))
+        return;
     for (size_t i = 0; i < names.count; i++) {
         AUTO_CLOSE int run = open_no_links(all, names.items[i], O_RDONLY | O_DIRECTORY, 0);
 
-        /* A run locks its folder before it fills it, and makes another if it has lost that. */
         if (run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0)
             (void)remove_tree(all, names.items[i], &ignored);
     }
@@ -41,17 +43,15 @@ static int make_folders(const char *path, int *ret_lock, Error *err)
     if (all < 0)
         return error_errno(err, "cannot open %s", parent);
     sweep(all);
-    if (mkdirat(all, path_name(path), 0700) < 0)
+    /* Until it is locked, a new folder looks like a dead run's. */
+    if (sweep_hold_off(all) < 0 || mkdirat(all, path_name(path), 0700) < 0)
         return error_errno(err, "cannot make %s", path);
 
     AUTO_CLOSE int own = open_no_links(all, path_name(path), O_RDONLY | O_DIRECTORY, 0);
 
     if (own < 0 || flock(own, LOCK_EX | LOCK_NB) < 0 || mkdirat(own, SCRATCH_TMP, 0700) < 0 ||
-        mkdirat(own, SCRATCH_SHM, 0700) < 0 || mkdirat(own, SCRATCH_WAYS, 0700) < 0) {
-        error_errno(err, "cannot fill %s", path);
-        err->code = err->code == ENOENT || err->code == EWOULDBLOCK ? ESTALE : err->code;
-        return -1;
-    }
+        mkdirat(own, SCRATCH_SHM, 0700) < 0 || mkdirat(own, SCRATCH_WAYS, 0700) < 0)
+        return error_errno(err, "cannot fill %s", path);
     *ret_lock = take_fd(&own);
     return 0;
 }

@@ -1,6 +1,3 @@
-/* A writer holds a read lock on the folder for as long as it has a draft there. So a draft that was
- * listed before a moment without any such lock is abandoned. A folder cannot be locked for writing,
- * so nobody ever waits. */
 #include "base/draft.h"
 
 #include <fcntl.h>
@@ -8,18 +5,12 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/sweep.h"
 #include "base/text.h"
 
 enum {
     MAX_LISTED = 10000
 };
-
-static bool is_unlocked(int folder)
-{
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-
-    return fcntl(folder, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
-}
 
 static void sweep(int folder)
 {
@@ -31,7 +22,7 @@ static void sweep(int folder)
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
 
-        if (text_starts_with(name, DRAFT_PREFIX) && is_unlocked(folder) &&
+        if (text_starts_with(name, DRAFT_PREFIX) && !sweep_is_held_off(folder) &&
             fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
             (void)unlinkat(folder, name, 0);
     }
@@ -40,9 +31,8 @@ static void sweep(int folder)
 int drafts_guard(int dir_fd, const char *folder)
 {
     AUTO_CLOSE int fd = openat(dir_fd, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
 
-    if (fd < 0 || fcntl(fd, F_OFD_SETLK, &lock) < 0)
+    if (fd < 0 || sweep_hold_off(fd) < 0)
         return -1;
     sweep(fd);
     return take_fd(&fd);

@@ -15,6 +15,7 @@ base_libc_sources = files(
   'process_tree.c',
   'random.c',
   'strlist.c',
+  'sweep.c',
   'text.c',
 )
 
@@ -32,7 +33,6 @@ base = declare_dependency(
     'path_record.c',
     'remove.c',
     'steward.c',
-    'sweep.c',
     'terminal.c',
     'units.c',
     'user_file.c',

@@ -1,5 +1,6 @@
 #include "base/sweep.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/random.h"
@@ -22,4 +23,18 @@ void sweep_narrow(StrList *names, const char *own)
     }
     strlist_clear(names);
     *names = kept;
+}
+
+int sweep_hold_off(int folder)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+
+    return fcntl(folder, F_OFD_SETLK, &lock);
+}
+
+bool sweep_is_held_off(int folder)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+    return fcntl(folder, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }
