@@ -38,16 +38,17 @@ static const struct {
      "*npm_config_ignore?scripts npm_config_legacy?peer?deps"},
     {false, SETTING_CONNECTION,
      "npm_config_*proxy npm_config_ca npm_config_cafile npm_config_cert npm_config_strict?ssl "
-     "*npm_config_fetch?* corepack_npm_registry node_extra_ca_certs http_proxy https_proxy "
-     "no_proxy"},
+     "*npm_config_fetch?* *npm_config_offline *npm_config_prefer?offline corepack_npm_registry "
+     "node_extra_ca_certs http_proxy https_proxy no_proxy"},
     {true, SETTING_SECRET, "uv_index_*_password uv_index_*_username"},
     {true, SETTING_FILE, "uv_config_file netrc ssl_client_cert uv_credentials_dir"},
     {true, SETTING_CHOICE,
      "uv_index uv_index_url uv_index_strategy uv_default_index uv_extra_index_url uv_find_links "
      "uv_no_config uv_no_build uv_exclude_newer uv_prerelease uv_resolution uv_torch_backend "
-     "uv_constraint uv_override uv_python uv_python_preference uv_*managed_python"},
+     "uv_fork_strategy uv_constraint uv_build_constraint uv_override uv_exclude uv_python "
+     "uv_python_preference uv_*managed_python"},
     {true, SETTING_CONNECTION,
-     "uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
+     "uv_offline uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
      "uv_python_install_mirror ssl_cert_file ssl_cert_dir http_proxy https_proxy all_proxy "
      "no_proxy"},
 };
@@ -69,7 +70,8 @@ static SettingKind kind_of(const Request *request, const char *name)
 /* Whether the policy sets it. The plan adds the others. */
 static bool is_own(const Variable *variable)
 {
-    static const char *const origins[] = {"default", "inherited", "its program", NULL};
+    static const char *const origins[] = {"default", "inherited", "its program", "network.mode",
+                                          NULL};
 
     return !text_is_one_of(variable->origin, origins);
 }

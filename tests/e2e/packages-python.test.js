@@ -55,6 +55,16 @@ test('uvx runs a real server, and again with the index gone', NEEDS_UV, async (t
   assert.equal(filesHolding(world, PASSWORD), '');
 });
 
+test('UV_OFFLINE keeps a download from its index', NEEDS_UV, async (t) => {
+  const world = makeWorld(t);
+  const wheel = await buildWheel(world, 'tool', printing('ran'));
+  world.env.UV_DEFAULT_INDEX = await serveIndex(world, wheel);
+  const offline = await world.run(UNHURRIED, ['uvx', 'tool'], { env: { UV_OFFLINE: '1' } });
+  assertExit(offline, 125);
+  assert.match(offline.stderr, /network was disabled/);
+  assert.equal((await world.run(UNHURRIED, ['uvx', 'tool'])).stdout, 'ran\n');
+});
+
 test('no code of a Python package runs with the credentials or the cache', NEEDS_UV, async (t) => {
   const world = makeWorld(t);
   const netrc = world.write('~/.netrc', `machine other.test login me password ${PASSWORD}\n`);

@@ -204,6 +204,16 @@ test("a failed install gives the client the package manager's reason", NEEDS_NPM
   assert.deepEqual(installs(world), []);
 });
 
+test("the user's offline switch holds, and --net none is not that", NEEDS_NPM, async (t) => {
+  const { world, registry } = await prepare(t);
+  const flags = [...NAMED, '--net', 'none'];
+  const offline = await world.run(flags, HELLO, { env: { npm_config_offline: 'true' } });
+  assertExit(offline, 125);
+  assert.match(offline.stderr, /ENOTCACHED/);
+  assert.deepEqual(registry.requests, []);
+  assert.equal((await world.run(flags, HELLO)).stdout, 'hello 1.0.0\n');
+});
+
 test('a full disk is reported', { skip: needsTools('npm') || needsUnshare('-rm') }, async (t) => {
   const { world, registry } = await prepare(t);
   registry.publish('large', { files: { data: 'x'.repeat(4 << 20) } });
