@@ -28,10 +28,10 @@ test('each shipped file is built in, applies cleanly, and has its row in the doc
   assert.deepEqual(listed.map(({ name }) => `${name}.yaml`).sort(), files.sort());
 
   for (const { name, tested, packages } of listed) {
-    const row = docs.split('\n').find((line) => line.startsWith(`| \`${name}\` |`));
-    assert.ok(row?.endsWith(tested ? '| yes |' : '| no |'), name);
+    assert.ok(docs.includes(`\n| \`${name}\` |`), `${name} has no row`);
+    assert.ok(tested, `the docs say that every profile is tested, but ${name} is not`);
     assert.deepEqual((await world.explain(['--profile', name], ['true'])).warnings, [], name);
-    for (const [, each, version] of tested?.matchAll(/(\S+) (\d[\d.]+)/g) ?? []) {
+    for (const [, each, version] of tested.matchAll(/(\S+) (\d[\d.]+)/g)) {
       const manifest = path.join(ROOT, 'node_modules', each, 'package.json');
       if (!packages.includes(each) || !fs.existsSync(manifest)) continue;
       assert.equal(version, JSON.parse(fs.readFileSync(manifest)).version, name);
