@@ -6,6 +6,11 @@
 #include "base/json.h"
 #include "base/text.h"
 
+enum {
+    MAX_RETRIES = 5,
+    MAX_FIREJAIL_RETRIES = 2,
+};
+
 static const char *name_at(const Fallback *fallback, size_t index)
 {
     return ISOLATION_NAMES[fallback->order.items[index]];
@@ -37,6 +42,20 @@ static bool is_shortage(const Error *err)
            strstr(err->message, OUT_OF_MEMORY) || strstr(err->message, "Too many open files");
 }
 
+bool fallback_starts_over(Fallback *fallback, Error *err)
+{
+    /* firejail changes some folders by itself, which looks the same. */
+    bool is_firejail = fallback_current(fallback) == ISOLATION_FIREJAIL;
+
+    if (err->code != ESTALE)
+        return false;
+    if (fallback->retries++ < (is_firejail ? MAX_FIREJAIL_RETRIES : MAX_RETRIES))
+        return true;
+    if (is_firejail)
+        err->code = EPERM;
+    return false;
+}
+
 int fallback_next(Fallback *fallback, Error *err)
 {
     /* It says nothing about the back end, and a bad moment must not cost a run its better walls. */
@@ -49,6 +68,7 @@ int fallback_next(Fallback *fallback, Error *err)
     fallback->reasons[fallback->at] = *err;
     if (fallback->at + 1 < fallback->order.count) {
         fallback->at++;
+        fallback->retries = 0;
         return 0;
     }
     if (fallback->at > 0)

@@ -10,6 +10,7 @@
 typedef struct {
     IsolationOrder order;
     size_t at;
+    int retries;                    /* Of the back end at `at`. */
     Error reasons[ISOLATION_COUNT]; /* Why each of those before `at` was not used. */
 } Fallback;
 
@@ -17,6 +18,10 @@ static inline Isolation fallback_current(const Fallback *fallback)
 {
     return fallback->order.items[fallback->at];
 }
+
+/* Whether to make a new plan for the same back end, since files changed under the last one. Where
+ * it is the back end's own fault that no plan holds, `err` ceases to be ESTALE. */
+bool fallback_starts_over(Fallback *fallback, Error *err);
 
 /* Notes `err` as the current back end's failure, and goes on to the next. Where there is none,
  * returns -1, and `err` gives each one's reason and the first mend. */

@@ -66,11 +66,9 @@ static int diagnose(Error *err)
     if (strstr(err->message, "it shares the host's"))
         return error_mend(err, "firejail makes no sandbox inside another, such as a container; "
                                "elsewhere, check that it is the real firejail");
-    if (err->code == ESTALE) { /* Far more often by firejail's doing than by a race. */
-        err->code = EPERM;
+    if (err->code == ESTALE) /* It is shown only once a fresh plan has fared no better. */
         return error_mend(err, "firejail hides some folders, such as other users' homes, and keeps "
                                "/etc and /usr read-only: use --isolation landlock for those");
-    }
     if (err->code == ECHILD)
         return error_mend(err, "check that 'firejail --noprofile true' works");
     return -1;

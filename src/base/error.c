@@ -77,8 +77,11 @@ void error_add_store_mend(Error *err)
 
     if (err->mend[0])
         return;
-    if (code == EISDIR || code == ENOTDIR || code == ELOOP || code == ENXIO || code == EINVAL ||
-        code == ENOENT)
+    if (code == EAGAIN)
+        error_add_mend(
+            err, "another mcpcage holds it, and may be suspended; try again once that has ended");
+    else if (code == EISDIR || code == ENOTDIR || code == ELOOP || code == ENXIO ||
+             code == EINVAL || code == ENOENT)
         error_add_mend(
             err, "remove whatever has taken its place in the store, or restore it from a backup");
     else

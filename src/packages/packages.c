@@ -144,16 +144,18 @@ static bool server_has(const Policy *policy, const char *name)
 }
 
 /* Some servers keep their data in their package, where an install would leave it behind. One
- * without a home has never started, so a download in its grants is somebody else's. */
+ * with neither a home nor a workspace has never started, so a download in its grants is somebody
+ * else's. */
 static bool keeps_own_download(const Request *request)
 {
     static const char *const places[] = {[RUNNER_NPM] = "home/.npm/_npx",
                                          [RUNNER_PNPM] = "home/.cache/pnpm/dlx",
                                          [RUNNER_UV] = "home/.cache/uv"};
+    const Policy *policy = request->policy;
 
-    return !server_has(request->policy, PIN_RECORD) && server_has(request->policy, "home") &&
-           (server_has(request->policy, places[request->runner.tool]) ||
-            request_sees_download(request));
+    return !server_has(policy, PIN_RECORD) &&
+           (server_has(policy, "home") || server_has(policy, "workspace")) &&
+           (server_has(policy, places[request->runner.tool]) || request_sees_download(request));
 }
 
 static int look_up(const Policy *policy, Request *request, Install *pinned, int *ret_status,

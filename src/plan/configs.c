@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/path_record.h"
+#include "plan/resolve.h"
 
 int configs_read(const char *store, StrList *paths, Error *err)
 {
@@ -21,4 +23,15 @@ int configs_read(const char *store, StrList *paths, Error *err)
     return error_mend_if_none(
         err,
         "restore that file, or remove it: each config file is then hidden again from its next use");
+}
+
+char *configs_doubt(char *store, const char *real)
+{
+    AUTO_FREE char *area = territory_around(&(Territory){.store = store}, real);
+
+    if (!area)
+        return NULL;
+    return xasprintf("an earlier server could write %s, so check that it says what you mean; from "
+                     "now on it is hidden from every server",
+                     real);
 }

@@ -12,3 +12,6 @@ enum {
 
 /* Adds their real paths, oldest first. A missing list is an empty one. */
 int configs_read(const char *store, StrList *paths, Error *err);
+
+/* The warning for the first use of the config file `real`, or NULL if no server could write it. */
+char *configs_doubt(char *store, const char *real);

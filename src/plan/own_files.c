@@ -65,20 +65,15 @@ static int vet_config(Planner *planner, const Territory *territory, Resolved *fi
     return !strlist_has(&known, file->real);
 }
 
-static bool was_writable(char *store, const char *real)
-{
-    AUTO_FREE char *area = territory_around(&(Territory){.store = store}, real);
-
-    return area != NULL;
-}
-
 /* A file that a server wrote can name a store that knows nothing of that server. */
 static int vet_config_elsewhere(Planner *planner, char *store, Error *err)
 {
     AUTO_RESOLVED Resolved file = {0};
-    int is_new = vet_config(planner, &(Territory){.store = store}, &file, err);
+    const Territory other = {.store = store};
+    int is_new = vet_config(planner, &other, &file, err);
+    AUTO_FREE char *area = is_new > 0 ? territory_around(&other, file.real) : NULL;
 
-    if (is_new > 0 && was_writable(store, file.real))
+    if (area)
         plan_remark(planner->plan, REMARK_WARNING,
                     "a server of the store %s could write %s, so check that it says what you mean",
                     store, file.real);
@@ -96,11 +91,11 @@ int plan_config(Planner *planner, Error *err)
         return -1;
     if (is_new)
         planner->plan->new_config = xstrdup(file.real);
-    if (is_new && was_writable(planner->territory->store, file.real))
-        plan_remark(planner->plan, REMARK_WARNING,
-                    "an earlier server could write %s, so check that it says what you mean; from "
-                    "now on it is hidden from every server",
-                    file.real);
+
+    AUTO_FREE char *doubt = is_new ? configs_doubt(planner->territory->store, file.real) : NULL;
+
+    if (doubt)
+        plan_remark(planner->plan, REMARK_WARNING, "%s", doubt);
     if (!policy->config_file || text_equal(policy->store, policy->default_store))
         return 0;
     return vet_config_elsewhere(planner, policy->default_store, err);
@@ -141,13 +136,13 @@ int plan_own_files(Planner *planner, Error *err)
 {
     const Policy *policy = planner->policy;
     AUTO_FREE char *default_config = path_join(policy->config_folder, "config.yaml");
-    AUTO_STRLIST StrList known = {0};
+    StrList *known = &planner->plan->known_configs;
 
-    if (configs_read(planner->territory->store, &known, err) < 0 ||
+    if (configs_read(planner->territory->store, known, err) < 0 ||
         hide_own(planner, policy->store, true, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->default_store, false, "mcpcage's store", err) < 0 ||
         hide_own(planner, policy->config_folder, false, "mcpcage's config", err) < 0 ||
-        hide_usual_places(planner, err) < 0 || hide_other_configs(planner, &known, err) < 0)
+        hide_usual_places(planner, err) < 0 || hide_other_configs(planner, known, err) < 0)
         return -1;
     /* It may be a link out of that folder. */
     if (access(default_config, F_OK) == 0 &&

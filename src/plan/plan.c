@@ -68,6 +68,20 @@ void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
     *LIST_APPEND(&plan->remarks) = (Remark){.level = level, .text = TAKE_PTR(text)};
 }
 
+void plan_drop_remark(Plan *plan, const char *text)
+{
+    Remarks *remarks = &plan->remarks;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < remarks->count; i++) {
+        if (text_equal(remarks->items[i].text, text))
+            free(remarks->items[i].text);
+        else
+            remarks->items[kept++] = remarks->items[i];
+    }
+    remarks->count = kept;
+}
+
 void plan_obstruct(Plan *plan, const Error *why)
 {
     if (plan->obstacle)
@@ -197,6 +211,7 @@ void plan_free(Plan *plan)
     strlist_clear(&plan->unguarded);
     free(plan->scratch);
     free(plan->new_config);
+    strlist_clear(&plan->known_configs);
     free(plan->obstacle);
     free(plan->tool);
     free(plan->init);

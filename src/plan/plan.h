@@ -65,13 +65,14 @@ typedef struct {
     bool changes_user;
     bool owns_devices; /* It is root, and so the owner of the nodes in /dev. */
 
-    Mounts mounts;       /* Sorted. */
-    Territory territory; /* With the real path of the store. */
-    StrList to_remember; /* Write grants that the store must record before the server runs. */
-    char *new_config;    /* A config file that it must add to its list, or NULL. */
-    StrList own_folders; /* mcpcage's folders that must exist, so that they can be hidden. */
-    char *scratch;       /* The run's temporary folders, where there is no own tree; or NULL. */
-    StrList unguarded;   /* Files that the host would run, absent and so open to being created. */
+    Mounts mounts;         /* Sorted. */
+    Territory territory;   /* With the real path of the store. */
+    StrList to_remember;   /* Write grants that the store must record before the server runs. */
+    char *new_config;      /* A config file that it must add to its list, or NULL. */
+    StrList known_configs; /* That list, as it was when the plan was made. */
+    StrList own_folders;   /* mcpcage's folders that must exist, so that they can be hidden. */
+    char *scratch;         /* The run's temporary folders, where there is no own tree; or NULL. */
+    StrList unguarded;     /* Files that the host would run, absent and so open to being created. */
 
     char *tool;         /* The real path of the back end's program, if it has one. */
     const char *engine; /* For a container, that program's name: podman or docker. */
@@ -108,3 +109,6 @@ void plan_obstruct(Plan *plan, const Error *why);
 /* Adds a remark, unless the plan has it already. */
 void plan_remark(Plan *plan, RemarkLevel level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* For one that has been said by other means. */
+void plan_drop_remark(Plan *plan, const char *text);

@@ -28,6 +28,7 @@ enum {
 };
 
 typedef struct {
+    const ServerStore *store;
     const Plan *plan;
     const Notifier *notifier;
     StrList *made;    /* Paths below the server's folder, parents first. */
@@ -42,7 +43,7 @@ static bool try_lock(const ServerStore *store, off_t byte, short type)
 }
 
 /* The kernel has no wait for a lock with a time limit. */
-static int begin_work(const ServerStore *store, Error *err)
+int mountpoints_begin_work(const ServerStore *store, Error *err)
 {
     uint64_t deadline = clock_now_ms() + LOCK_TIMEOUT_MS;
 
@@ -52,6 +53,11 @@ static int begin_work(const ServerStore *store, Error *err)
         (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     }
     return 0;
+}
+
+void mountpoints_end_work(const ServerStore *store)
+{
+    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
 }
 
 /* What the server has put something into is its own, and stays. */
@@ -135,6 +141,13 @@ static int ensure(Maker *maker, int folder, const char *path, mode_t type, const
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         if (fits(folder, name, &status, type, link))
             return 0;
+        /* A back end without a tree of its own has links where the others have mount points. */
+        if (S_ISLNK(status.st_mode) != (link != NULL) && strlist_has(maker->made, path) &&
+            mountpoints_are_in_use(maker->store))
+            return error_set(err, EBUSY,
+                             "a copy of this server runs with something else at %s, as under "
+                             "another back end; stop it, or give this one another --name",
+                             path);
         if (clear_away(maker, folder, path, &status, err) < 0)
             return -1;
         maker->has_cleared = true;
@@ -183,12 +196,11 @@ static void foresee(const ServerStore *store, const Mount *state, const Mount *m
     }
 }
 
-static int make_one(Maker *maker, const ServerStore *store, const Mount *state, const Mount *mount,
-                    Error *err)
+static int make_one(Maker *maker, const Mount *state, const Mount *mount, Error *err)
 {
     const char *top = path_name(state->source);
     AUTO_FREE char *path = place_of(state, mount);
-    AUTO_CLOSE int folder = open_no_links(store->fd, top, O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE int folder = open_no_links(maker->store->fd, top, O_PATH | O_DIRECTORY, 0);
 
     if (folder < 0)
         return error_errno(err, "cannot enter %s", top);
@@ -217,7 +229,7 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
                     Error *err)
 {
     AUTO_STRLIST StrList made = {0};
-    Maker maker = {.plan = plan, .notifier = notifier, .made = &made};
+    Maker maker = {.store = store, .plan = plan, .notifier = notifier, .made = &made};
     int result = 0;
     Error ignored;
 
@@ -238,7 +250,7 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
         const Mount *state = state_holding(plan, i);
 
         if (state)
-            result = make_one(&maker, store, state, &plan->mounts.items[i], err);
+            result = make_one(&maker, state, &plan->mounts.items[i], err);
     }
     if (maker.has_cleared && path_record_write(store->fd, RECORD, &made, file_replace_hastily,
                                                result == 0 ? err : &ignored) < 0)
@@ -249,27 +261,21 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
 int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                      Error *err)
 {
-    if (begin_work(store, err) < 0)
-        return -1;
     sweep_if_alone(store);
-
-    int result = try_lock(store, BYTE_RUNNING, F_RDLCK)
-                     ? make_all(store, plan, notifier, err)
-                     : error_errno(err, "cannot lock the server's folder");
-
-    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
-    return result;
+    if (!try_lock(store, BYTE_RUNNING, F_RDLCK))
+        return error_errno(err, "cannot lock the server's folder");
+    return make_all(store, plan, notifier, err);
 }
 
 void mountpoints_release(const ServerStore *store)
 {
     Error ignored; /* The next start sweeps what is left. */
 
-    if (begin_work(store, &ignored) < 0)
+    if (mountpoints_begin_work(store, &ignored) < 0)
         return;
     sweep_if_alone(store);
     (void)try_lock(store, BYTE_RUNNING, F_UNLCK);
-    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
+    mountpoints_end_work(store);
 }
 
 bool mountpoints_are_in_use(const ServerStore *store)

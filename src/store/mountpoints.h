@@ -3,7 +3,12 @@
 
 #include "store/store.h"
 
-/* Makes them, clearing away whatever the server left in their way, and follows no link. */
+/* Between these, no other start or end of this server changes its folder, and no `reset` does. */
+int mountpoints_begin_work(const ServerStore *store, Error *err);
+void mountpoints_end_work(const ServerStore *store);
+
+/* Makes them, clearing away whatever the server left in their way, and follows no link. Call it
+ * between those two. */
 int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                      Error *err);
 

@@ -10,8 +10,10 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/path_record.h"
+#include "base/text.h"
 #include "plan/configs.h"
 #include "store/mountpoints.h"
+#include "store/tokens.h"
 
 enum {
     RECORD_VERSION = 1,
@@ -119,6 +121,53 @@ static int remember_config(const ServerStore *store, const Plan *plan, Error *er
     return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, file_replace, err);
 }
 
+/* At once: the plan of a retry or a fallback finds the file known. */
+static void warn_of_config(Plan *plan, const Notifier *notifier)
+{
+    AUTO_FREE char *doubt = configs_doubt(plan->territory.store, plan->new_config);
+
+    if (!doubt)
+        return;
+    notify_text(notifier, NOTICE_WARNING, "warning", "%s", doubt);
+    plan_drop_remark(plan, doubt);
+}
+
+static int check_for_newer_configs(const Plan *plan, Error *err)
+{
+    AUTO_STRLIST StrList configs = {0};
+
+    if (configs_read(plan->territory.store, &configs, err) < 0)
+        return -1;
+    for (size_t i = 0; i < configs.count; i++) {
+        const char *config = configs.items[i];
+
+        if (strlist_has(&plan->known_configs, config) ||
+            (plan->new_config && text_equal(config, plan->new_config)))
+            continue;
+        for (size_t j = 0; j < plan->to_remember.count; j++)
+            if (path_is_within(config, plan->to_remember.items[j]))
+                return error_set(err, ESTALE, "%s has just become a config file", config);
+    }
+    return 0;
+}
+
+/* A start that runs beside this one may have planned before we wrote, as we before it did. So each
+ * looks again after its own write, and at least one of the two sees the other. */
+static int record_plan(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+{
+    if (plan->new_config) {
+        if (remember_config(store, plan, err) < 0)
+            return -1;
+        warn_of_config(plan, notifier);
+    }
+    for (size_t i = 0; i < plan->to_remember.count; i++)
+        if (remember_writable(store, plan->to_remember.items[i], err) < 0)
+            return -1;
+    return plan->to_remember.count && plan->isolation != ISOLATION_NONE
+               ? check_for_newer_configs(plan, err)
+               : 0;
+}
+
 /* Children first, so that a run that is cut short leaves the top for the next one to notice. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_OWNED_DEPTH.
 static int hand_over(int folder, const Plan *plan, unsigned depth, Error *err)
@@ -173,18 +222,29 @@ static int prepare_state(const ServerStore *store, const Plan *plan, Mount *stat
     return 0;
 }
 
-static int prepare_store(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+static int prepare_folder(const ServerStore *store, Plan *plan, const Notifier *notifier,
+                          Error *err)
 {
-    if (plan->new_config && remember_config(store, plan, err) < 0)
-        return -1;
-    for (size_t i = 0; i < plan->to_remember.count; i++)
-        if (remember_writable(store, plan->to_remember.items[i], err) < 0)
-            return -1;
     for (size_t i = 0; i < plan->mounts.count; i++)
         if (plan->mounts.items[i].role == ROLE_STATE &&
             prepare_state(store, plan, &plan->mounts.items[i], err) < 0)
             return -1;
-    return mountpoints_make(store, plan, notifier, err);
+    if (mountpoints_make(store, plan, notifier, err) < 0)
+        return -1;
+    if (plan->policy->requires_oauth)
+        tokens_carry_over(store, plan, notifier);
+    return 0;
+}
+
+static int prepare_store(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+{
+    if (record_plan(store, plan, notifier, err) < 0 || mountpoints_begin_work(store, err) < 0)
+        return -1;
+
+    int result = prepare_folder(store, plan, notifier, err);
+
+    mountpoints_end_work(store);
+    return result;
 }
 
 int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)

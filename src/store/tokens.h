@@ -3,5 +3,5 @@
 
 #include "store/store.h"
 
-/* Call it after store_prepare. What cannot be carried over is left as it is, and costs a login. */
+/* What cannot be carried over is left as it is, and costs a login. */
 void tokens_carry_over(const ServerStore *store, const Plan *plan, const Notifier *notifier);

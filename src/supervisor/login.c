@@ -6,7 +6,6 @@
 #include "net/events.h"
 #include "net/link.h"
 #include "store/browser_folder.h"
-#include "store/tokens.h"
 #include "supervisor/opener.h"
 #include "supervisor/run.h"
 
@@ -206,7 +205,6 @@ int login_prepare(Run *run, Error *err)
     run->login = xcalloc(1, sizeof *run->login);
     run->login->folder = BROWSER_FOLDER_NONE;
     run->login->opener = OPENER_NONE;
-    tokens_carry_over(&run->store, run->plan, run->notifier);
     return browser_folder_make(&run->store, run->plan, &run->login->folder, err);
 }
 

@@ -244,12 +244,11 @@ int run_start(Run *run, Error *err)
     __attribute__((cleanup(pipes_close))) Pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
 
     /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
-    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || make_tool_guard(run, err) < 0 ||
-        signals_block(run, err) < 0)
+    if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || signals_block(run, err) < 0)
         return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
-        login_prepare(run, err) < 0 || make_limiter(run, err) < 0 ||
-        make_sandbox(run, &pipes, err) < 0)
+        make_tool_guard(run, err) < 0 || login_prepare(run, err) < 0 ||
+        make_limiter(run, err) < 0 || make_sandbox(run, &pipes, err) < 0)
         return -1;
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
         mounter_start(run->plan, &run->sandbox, &run->mounter, err) < 0 ||

@@ -8,10 +8,6 @@
 #include "base/exit_code.h"
 #include "supervisor/run.h"
 
-enum {
-    MAX_ATTEMPTS = 6
-};
-
 static void run_clear(Run *run)
 {
     for (size_t i = 0; i < ARRAY_LEN(run->events); i++)
@@ -72,8 +68,7 @@ static void blame_limit(Run *run, Error *err)
 
 /* Returns the exit status, or -1 where the start may be tried again: files changed under it, or
  * `fallback` has moved on to the next back end. */
-static int attempt(const Policy *policy, const Observer *observer, Fallback *fallback, pid_t client,
-                   int number)
+static int attempt(const Policy *policy, const Observer *observer, Fallback *fallback, pid_t client)
 {
     __attribute__((cleanup(run_clear))) Run run = {
         .policy = policy,
@@ -98,7 +93,7 @@ static int attempt(const Policy *policy, const Observer *observer, Fallback *fal
         blame_limit(&run, &err);
         if (run.may_have_run) {
             ending_abandon(&run);
-        } else if (err.code == ESTALE && number < MAX_ATTEMPTS) {
+        } else if (fallback_starts_over(fallback, &err)) {
             notify_step(run.notifier, "starting over: %s", err.message);
             return -1;
         }
@@ -154,7 +149,7 @@ int supervise_observed(const Policy *policy, const Observer *observer)
     const pid_t client = getppid();
     int status = -1;
 
-    for (int number = 1; status < 0; number++)
-        status = attempt(policy, observer, &fallback, client, number);
+    while (status < 0)
+        status = attempt(policy, observer, &fallback, client);
     return status;
 }

@@ -288,6 +288,10 @@ test('a download outside the home counts, but only for its own server', NEEDS_NP
     assert.equal(await run(name, flags), 'xx\n');
   }
   assert.equal(await run('newcomer', granted), 'EROFS\n');
+
+  const wholeHome = [...own, '--write', world.home, '--allow-unsafe'];
+  assert.equal(await run('whole', [...wholeHome, '--as-typed']), 'xxx\n');
+  assert.equal(await run('whole', wholeHome), 'xxxx\n');
 });
 
 test('a server that has run as typed goes on so, until it is installed', NEEDS_NPM, async (t) => {
