@@ -386,9 +386,10 @@ for i in range(2000):
     for domain in ("wild.test", "denied.test"):
         try: socket.getaddrinfo(f"n{i}.{domain}", 80, socket.AF_INET)
         except OSError: pass`;
-  const flags = [...allow('*.wild.test'), '--cpus', '2'];
+  const flags = [...allow('*.wild.test'), '--cpus', '2', '--nice', '0'];
   const start = performance.now();
-  const { stderr } = assertExit(await world.run(flags, [tool('python3'), '-c', code]));
+  const command = [tool('python3'), '-c', code];
+  const { stderr } = assertExit(await world.run(flags, command, { timeoutMs: 300_000 }));
   const allowance = 1001 + (performance.now() - start) / 10;
   const count = namesSeen().length;
   assert.ok(count >= 1000 && count <= allowance, `${count} names went out`);

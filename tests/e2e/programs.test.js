@@ -186,7 +186,7 @@ test('an official server runs from node_modules, and its argument is no grant', 
   const server = [...officialServer('filesystem'), world.home];
   const control = await world.connectBare(server);
   assert.equal((await control.call('read_text_file', file)).text, 'text');
-  const confined = await world.connect([], server);
+  const confined = await world.connect(['--startup-timeout', '2m'], server);
   assert.match((await confined.call('read_text_file', file)).text, /ENOENT/);
 });
 

@@ -15,6 +15,9 @@ import {
   World,
 } from './lib/index.js';
 
+// A busy machine can take longer over a start than the default allows.
+const PATIENT = ['--startup-timeout', '2m'];
+
 for (const sdk of backend.hasOwnTree ? SDK_VERSIONS : SDK_VERSIONS.slice(0, 1)) {
   test(`server-filesystem reaches its grant and no more, with the ${sdk} client`, async (t) => {
     const world = new World(t);
@@ -25,7 +28,7 @@ for (const sdk of backend.hasOwnTree ? SDK_VERSIONS : SDK_VERSIONS.slice(0, 1)) 
     const bare = await world.connectBare(server, { sdk });
     assert.equal((await bare.call('read_text_file', secret)).text, 'the secret');
 
-    const caged = await world.connect(['--write', notes], server, { sdk });
+    const caged = await world.connect([...PATIENT, '--write', notes], server, { sdk });
     assert.deepEqual(await caged.client.listTools(), await bare.client.listTools());
     await caged.call('write_file', { path: `${notes}/new`, content: 'written' });
     assert.equal(world.read('~/notes/new'), 'written');
@@ -37,7 +40,7 @@ for (const sdk of backend.hasOwnTree ? SDK_VERSIONS : SDK_VERSIONS.slice(0, 1)) 
 
 test('server-everything: tools, resources, prompts, progress and sampling', async (t) => {
   const world = new World(t);
-  const { client, call } = await world.connect([], officialServer('everything'), {
+  const { client, call, transport } = await world.connect(PATIENT, officialServer('everything'), {
     clientOptions: { capabilities: { sampling: {} } },
     env: { CLIENT_SECRET: 'not-for-servers' },
   });
@@ -53,13 +56,19 @@ test('server-everything: tools, resources, prompts, progress and sampling', asyn
   assert.ok(contents[0].text.length > 0);
   assert.ok((await client.getPrompt({ name: 'simple-prompt' })).messages.length > 0);
 
+  // The client drops progress that it reads together with the reply, so listen below it.
   const steps = [];
+  const { onmessage } = transport;
+  transport.onmessage = (message, ...rest) => {
+    if (message.method === 'notifications/progress') steps.push(message.params.progress);
+    onmessage(message, ...rest);
+  };
   await client.callTool(
     { name: 'trigger-long-running-operation', arguments: { duration: 0.6, steps: 3 } },
     undefined,
-    { onprogress: ({ progress }) => steps.push(progress) },
+    { onprogress: () => {} },
   );
-  assert.equal(steps[0], 1);
+  assert.deepEqual(steps, [1, 2, 3]);
 
   client.setRequestHandler(CreateMessageRequestSchema, () => ({
     model: 'stand-in',
@@ -73,7 +82,7 @@ test('server-memory keeps its state between runs, apart from other servers', asy
   const world = new World(t);
   const start = (name) =>
     world.connect(
-      ['--name', name, '--env', 'MEMORY_FILE_PATH=/workspace/memory.jsonl'],
+      [...PATIENT, '--name', name, '--env', 'MEMORY_FILE_PATH=/workspace/memory.jsonl'],
       officialServer('memory'),
     );
   const entities = async (session) => JSON.parse((await session.call('read_graph')).text).entities;
@@ -95,7 +104,7 @@ test('a server on the Python SDK works', { skip: needsConda('python') }, async (
   const bare = await world.connectBare(server);
   assert.equal((await bare.call('read_file', secret)).text, 'the secret');
 
-  const caged = await world.connect([], server);
+  const caged = await world.connect(PATIENT, server);
   assert.equal((await caged.call('add', { a: 20, b: 22 })).text, '42');
   assert.match(
     (await caged.call('read_file', secret)).text,

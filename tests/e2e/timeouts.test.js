@@ -183,11 +183,13 @@ describe('requests', { concurrency: 4 }, () => {
   });
 
   test("an error waits for the end of the server's line", async (t) => {
-    const child = await startPuppet(new World(t), TIMED);
+    // The line gets as long again as the timeout, and the next order must come within that.
+    const flags = ['--request-timeout', '5s', '--startup-timeout', '1m', '--cpus', 'unlimited'];
+    const child = await startPuppet(new World(t), flags);
     child.send({ id: 1, method: 'hang' });
     orderOutput(child, '{"method":');
     await waitFor('half a line', () => child.stdout === '{"method":');
-    await sleep(TIMEOUT_MS + 600);
+    await sleep(5600);
     orderOutput(child, '"a"}\n{"method":');
     assert.deepEqual(await child.receive(), { method: 'a' });
     await assertTimesOut(child, 1);
@@ -247,7 +249,7 @@ describe('the official clients show our errors', { concurrency: 3 }, () => {
       session.client.onerror = (error) => strays.push(error);
       await assert.rejects(session.call('hang'), { code: REQUEST, message: /--request-timeout/ });
       assert.equal((await session.call('quick')).text, 'done');
-      assert.match(session.stderr, /the call was cancelled/);
+      await waitFor('the cancellation', () => /the call was cancelled/.test(session.stderr));
       assert.deepEqual(strays, []);
     });
 

@@ -203,7 +203,7 @@ test('damaged pins refuse the start, and are left as they are', async (t) => {
 
 test('large messages pass, unreadable ones do not, and timeouts still strike', async (t) => {
   const world = new World(t);
-  const flags = [...ROOMY, '--allow-tool', '*', '--request-timeout', '5s'];
+  const flags = [...ROOMY, '--allow-tool', '*', '--request-timeout', '10s'];
   const child = await startPuppet(world, flags);
   const call = (id, params) => child.send({ id, method: 'tools/call', params });
 

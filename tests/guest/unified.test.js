@@ -126,7 +126,11 @@ describe("a user, in a scope of the user's systemd, with a stripped environment"
       `cat $(${CGROUPS} -path '*doomed*/*supervisor*')/cgroup.procs`,
     );
     await guest.asRoot(`kill -KILL ${members.split('\n')[0]}`);
-    await waitFor('the scopes to go', async () => (await guest.asRoot(CGROUPS)) === '');
+    await waitFor('the scopes to go', async () => {
+      // find fails when a cgroup goes while it looks.
+      const { code, stdout } = await guest.run('root', ['sh', '-c', CGROUPS]);
+      return code === 0 && stdout === '';
+    });
   });
 });
 

@@ -2,18 +2,17 @@
 // Deployment's pods. It has no node, so a pod is admitted and never runs.
 import fs from 'node:fs';
 import https from 'node:https';
-import net from 'node:net';
 
-import { assertExit, listen, tool, waitFor } from '../e2e/lib/index.js';
+import { assertExit, tool, waitFor } from '../e2e/lib/index.js';
+import { freePort } from '../e2e/oauth/desktop.js';
 import { platformTool } from './platforms.js';
 
 const TOKEN = 'token-of-the-tests';
 const START_MS = 300_000;
 
-async function freePorts(world, count) {
-  const servers = Array.from({ length: count }, () => net.createServer());
-  const ports = await Promise.all(servers.map((server) => listen(world, server)));
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
+async function freePorts(count) {
+  const ports = new Set();
+  while (ports.size < count) ports.add(await freePort());
   return ports;
 }
 
@@ -28,7 +27,7 @@ export class Cluster {
 
   async start() {
     const world = this.#world;
-    const [port, etcd, peer] = await freePorts(world, 3);
+    const [port, etcd, peer] = await freePorts(3);
     this.#port = port;
     const certificate = 'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test';
     const names = ['-addext', 'subjectAltName=IP:127.0.0.1'];

@@ -76,7 +76,9 @@ function onDocker(guest) {
     assert.equal(await shell.ask('id -u; touch ~/own'), '65532');
     await assertFiltersHosts(shell);
     await shell.ask(`setsid sh -c 'trap "" TERM; exec sleep 987' &`);
-    await guest.asRoot(`ps -eo args | grep -x 'sleep 987'; kill -KILL ${shell.pid}`);
+    await guest.asRoot(
+      `until ps -eo args | grep -qx 'sleep 987'; do sleep 1; done; kill -KILL ${shell.pid}`,
+    );
     await asRoot.assertNothingIsLeft();
     assert.doesNotMatch(await guest.asRoot('ps -eo args'), /sleep 987/);
   });
