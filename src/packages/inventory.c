@@ -135,7 +135,7 @@ int inventory_prune_caches(const char *store, Error *err)
     if (installs_open_lock(real, &lock_fd, err) < 0)
         return -1;
     if (!installs_try_lock(lock_fd, LOCK_CACHES, F_WRLCK)) {
-        error_fill(err, EBUSY, "an install is using the caches");
+        error_fill(err, EBUSY, "an install or another prune is using the caches");
         return error_mend(err, "try again when it has ended");
     }
     for (RunnerTool tool = RUNNER_NPM; tool <= RUNNER_UV; tool++)
@@ -149,13 +149,13 @@ int inventory_reset(int server_fd, const char *name, Error *err)
     static const char *const kept[] = {"lock", LOG_FILE, LOG_OLDER_FILE, NULL};
     AUTO_CLOSE int lock_fd = open_no_links(server_fd, "lock", O_RDWR | O_CREAT, 0600);
     AUTO_STRLIST StrList names = {0};
-    /* A running copy holds a byte of this file, and one that starts waits for another. */
+    /* All the bytes of store/server_lock.h. */
     struct flock all = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 
     if (lock_fd < 0 || fcntl(lock_fd, F_OFD_SETLK, &all) < 0) {
         if (lock_fd < 0 || (errno != EAGAIN && errno != EACCES))
             return error_errno(err, "cannot lock the folder of %s", name);
-        error_fill(err, EBUSY, "%s is running, so nothing was removed", name);
+        error_fill(err, EBUSY, "%s is running or being installed, so nothing was removed", name);
         return error_mend(err, "end it first, with 'mcpcage stop %s'", name);
     }
     if (dir_list(server_fd, ".", MAX_ENTRIES, &names, err) < 0)

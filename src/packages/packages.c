@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "packages/answer.h"
 #include "packages/step.h"
+#include "store/server_lock.h"
 #include "store/store.h"
 #include "supervisor/reporter.h"
 #include "supervisor/supervisor.h"
@@ -47,6 +48,7 @@ static int install(const Request *request, Goal goal, bool has_client, Journal *
                    Install *ret, int *ret_status, Error *err)
 {
     if (journal_open(request->policy, journal, err) == 0 &&
+        server_lock_take(&journal->store, LOCK_INSTALLING, F_RDLCK, err) == 0 &&
         installer_run(request, goal, has_client, journal->store.fd,
                       reporter_notifier(journal->reporter), ret, ret_status, err) == 0)
         return 0;

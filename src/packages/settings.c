@@ -21,6 +21,7 @@ typedef enum {
     SETTING_SECRET,
     SETTING_CHOICE,     /* It decides which packages are installed. */
     SETTING_CONNECTION, /* It decides how the registry is reached. */
+    SETTING_OFFLINE,    /* It decides whether the registry is asked at all. */
     SETTING_FILE,       /* It names a file that may hold credentials. */
 } SettingKind;
 
@@ -38,8 +39,10 @@ static const struct {
      "*npm_config_ignore?scripts npm_config_legacy?peer?deps"},
     {false, SETTING_CONNECTION,
      "npm_config_*proxy npm_config_ca npm_config_cafile npm_config_cert npm_config_strict?ssl "
-     "*npm_config_fetch?* *npm_config_offline *npm_config_prefer?offline corepack_npm_registry "
+     "*npm_config_fetch?* corepack_npm_registry "
      "node_extra_ca_certs http_proxy https_proxy no_proxy"},
+    {false, SETTING_OFFLINE, "*npm_config_offline *npm_config_prefer?offline"},
+    {true, SETTING_OFFLINE, "uv_offline"},
     {true, SETTING_SECRET, "uv_index_*_password uv_index_*_username"},
     {true, SETTING_FILE, "uv_config_file netrc ssl_client_cert uv_credentials_dir"},
     {true, SETTING_CHOICE,
@@ -48,7 +51,7 @@ static const struct {
      "uv_fork_strategy uv_constraint uv_build_constraint uv_override uv_exclude uv_python "
      "uv_python_preference uv_*managed_python"},
     {true, SETTING_CONNECTION,
-     "uv_offline uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
+     "uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
      "uv_python_install_mirror ssl_cert_file ssl_cert_dir http_proxy https_proxy all_proxy "
      "no_proxy"},
 };
@@ -210,6 +213,16 @@ static void gather_local_paths(const Gatherer *gatherer, const char *text)
     }
 }
 
+static bool is_true(const char *value)
+{
+    static const char *const words[] = {"1", "true", "t", "yes", "y", "on"};
+
+    for (size_t i = 0; i < ARRAY_LEN(words); i++)
+        if (strcasecmp(value, words[i]) == 0)
+            return true;
+    return false;
+}
+
 static void gather_variable(const Gatherer *gatherer, const char *name, const char *value,
                             bool of_server)
 {
@@ -223,7 +236,10 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
         gather_key_file(gatherer, value);
     strlist_addf(&settings->env, "%s=%s", name, value);
     gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
-    if (of_server)
+    if (kind == SETTING_OFFLINE && !strcasestr(name, "prefer"))
+        settings->is_offline = is_true(value);
+    /* That gives it a cache of its own, in which it would find nothing while offline. */
+    if (of_server && kind != SETTING_OFFLINE)
         strlist_take(&settings->own, public_entry(name, kind == SETTING_SECRET ? "" : value));
     if (npm_key) {
         npmrc_gather_setting(gatherer, npm_key + strlen("npm_config_"), value);

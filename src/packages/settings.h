@@ -17,6 +17,7 @@ typedef struct {
     StrList own;           /* What the server's policy sets, without credentials. */
     StrList distrusted;    /* Files of settings that a server could write. */
     bool ignores_scripts;
+    bool is_offline; /* By a variable. */
 } Settings;
 
 void settings_gather(const Request *request, Settings *ret);

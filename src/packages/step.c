@@ -249,6 +249,9 @@ int step_run(Installer *installer, Step *step, Error *err)
                *reason ? ": " : "", reason);
     if (transcript_has(&step->transcript, "ENOSPC"))
         return error_mend(err, STEP_MEND_OF_FULL_DISK);
+    if (step->kind == STEP_DOWNLOAD && installer->settings.is_offline)
+        return error_mend(err, "a variable such as npm_config_offline or UV_OFFLINE keeps it from "
+                               "the registry; unset that for one 'mcpcage install' or 'update'");
     return is_disk_nearly_full(installer)
                ? error_mend(err, "the store's disk is nearly full: " STEP_MEND_OF_FULL_DISK)
                : -1;

@@ -155,7 +155,7 @@ static int try_install(Installer *installer, Job *job, Error *err)
     /* To compile, uv would start the new environment's Python, which runs its .pth files. */
     if (!job->needs_build)
         step_add(&step, "--no-build", "--no-compile-bytecode", NULL);
-    if (installer->goal == GOAL_NEWEST)
+    if (installer->goal == GOAL_NEWEST && !installer->settings.is_offline)
         step_add(&step, "--refresh", NULL);
     step_add_options(&step, installer->request, NULL);
     add_job(job, &step);

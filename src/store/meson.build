@@ -8,6 +8,7 @@ store = declare_dependency(
     'runs.c',
     'runs_client.c',
     'runs_socket.c',
+    'server_lock.c',
     'store.c',
     'tokens.c',
     'tool_pins.c',

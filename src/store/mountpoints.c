@@ -10,22 +10,14 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/path_record.h"
 #include "base/text.h"
+#include "store/server_lock.h"
 
 /* A record that cannot be read costs only a few empty folders. */
 #define RECORD "mountpoints.json"
-
-enum {
-    LOCK_TIMEOUT_MS = 30000
-};
-enum {
-    BYTE_WORKING,
-    BYTE_RUNNING
-};
 
 typedef struct {
     const ServerStore *store;
@@ -34,31 +26,6 @@ typedef struct {
     StrList *made;    /* Paths below the server's folder, parents first. */
     bool has_cleared; /* Since then, what is made may not have been foreseen. */
 } Maker;
-
-static bool try_lock(const ServerStore *store, off_t byte, short type)
-{
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-
-    return fcntl(store->lock_fd, F_OFD_SETLK, &lock) == 0;
-}
-
-/* The kernel has no wait for a lock with a time limit. */
-int mountpoints_begin_work(const ServerStore *store, Error *err)
-{
-    uint64_t deadline = clock_now_ms() + LOCK_TIMEOUT_MS;
-
-    while (!try_lock(store, BYTE_WORKING, F_WRLCK)) {
-        if ((errno != EAGAIN && errno != EACCES) || clock_now_ms() > deadline)
-            return error_errno(err, "cannot lock the server's folder");
-        (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    }
-    return 0;
-}
-
-void mountpoints_end_work(const ServerStore *store)
-{
-    (void)try_lock(store, BYTE_WORKING, F_UNLCK);
-}
 
 /* What the server has put something into is its own, and stays. */
 static void remove_if_empty(const ServerStore *store, const char *path)
@@ -75,7 +42,7 @@ static void remove_if_empty(const ServerStore *store, const char *path)
 
 static void sweep_if_alone(const ServerStore *store)
 {
-    if (!try_lock(store, BYTE_RUNNING, F_WRLCK))
+    if (!server_lock_try(store, LOCK_RUNNING, F_WRLCK))
         return;
 
     AUTO_STRLIST StrList paths = {0};
@@ -123,6 +90,25 @@ static int clear_away(const Maker *maker, int folder, const char *path, const st
     return 0;
 }
 
+/* A back end without a tree of its own has links where the others have mount points. One of those
+ * may also be left by a start whose back end has failed, or is about to. */
+static int make_room(const Maker *maker, int folder, const char *path, struct stat *status,
+                     bool wants_link, Error *err)
+{
+    if (S_ISLNK(status->st_mode) == wants_link || !strlist_has(maker->made, path))
+        return clear_away(maker, folder, path, status, err);
+    if (server_lock_is_held(maker->store,
+                            plan_has_own_tree(maker->plan) ? LOCK_IN_PLACE : LOCK_WITH_TREE))
+        return error_set(err, EBUSY,
+                         "a copy of this server runs under another back end, and needs its %s as "
+                         "it is; stop it, or give this one another --name",
+                         path);
+    remove_if_empty(maker->store, path);
+    if (fstatat(folder, path_name(path), status, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0;
+    return clear_away(maker, folder, path, status, err);
+}
+
 static int create(int folder, const char *name, mode_t type, const char *link)
 {
     if (link)
@@ -141,14 +127,7 @@ static int ensure(Maker *maker, int folder, const char *path, mode_t type, const
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         if (fits(folder, name, &status, type, link))
             return 0;
-        /* A back end without a tree of its own has links where the others have mount points. */
-        if (S_ISLNK(status.st_mode) != (link != NULL) && strlist_has(maker->made, path) &&
-            mountpoints_are_in_use(maker->store))
-            return error_set(err, EBUSY,
-                             "a copy of this server runs with something else at %s, as under "
-                             "another back end; stop it, or give this one another --name",
-                             path);
-        if (clear_away(maker, folder, path, &status, err) < 0)
+        if (make_room(maker, folder, path, &status, link != NULL, err) < 0)
             return -1;
         maker->has_cleared = true;
     }
@@ -262,26 +241,25 @@ int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier 
                      Error *err)
 {
     sweep_if_alone(store);
-    if (!try_lock(store, BYTE_RUNNING, F_RDLCK))
-        return error_errno(err, "cannot lock the server's folder");
+    if (server_lock_take(store, LOCK_RUNNING, F_RDLCK, err) < 0 ||
+        (!plan_has_own_tree(plan) && server_lock_take(store, LOCK_IN_PLACE, F_RDLCK, err) < 0))
+        return -1;
     return make_all(store, plan, notifier, err);
+}
+
+int mountpoints_claim(const ServerStore *store, const Plan *plan, Error *err)
+{
+    return plan_has_own_tree(plan) ? server_lock_take(store, LOCK_WITH_TREE, F_RDLCK, err) : 0;
 }
 
 void mountpoints_release(const ServerStore *store)
 {
+    static const ServerLock held[] = {LOCK_WITH_TREE, LOCK_IN_PLACE, LOCK_RUNNING, LOCK_WORKING};
     Error ignored; /* The next start sweeps what is left. */
 
-    if (mountpoints_begin_work(store, &ignored) < 0)
+    if (server_lock_take(store, LOCK_WORKING, F_WRLCK, &ignored) < 0)
         return;
     sweep_if_alone(store);
-    (void)try_lock(store, BYTE_RUNNING, F_UNLCK);
-    mountpoints_end_work(store);
-}
-
-bool mountpoints_are_in_use(const ServerStore *store)
-{
-    struct flock lock = {
-        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = BYTE_RUNNING, .l_len = 1};
-
-    return fcntl(store->lock_fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+    for (size_t i = 0; i < ARRAY_LEN(held); i++)
+        (void)server_lock_try(store, held[i], F_UNLCK);
 }

@@ -3,17 +3,13 @@
 
 #include "store/store.h"
 
-/* Between these, no other start or end of this server changes its folder, and no `reset` does. */
-int mountpoints_begin_work(const ServerStore *store, Error *err);
-void mountpoints_end_work(const ServerStore *store);
-
-/* Makes them, clearing away whatever the server left in their way, and follows no link. Call it
- * between those two. */
+/* Makes them, clearing away whatever the server left in their way, and follows no link. The
+ * caller holds LOCK_WORKING. EBUSY: a copy under another back end needs one as it is. */
 int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                      Error *err);
 
+/* For when the back end has started. Until then, a start that falls back may take them away. */
+int mountpoints_claim(const ServerStore *store, const Plan *plan, Error *err);
+
 /* Removes them, unless another copy of the server still runs. */
 void mountpoints_release(const ServerStore *store);
-
-/* Whether another copy of the server runs. */
-bool mountpoints_are_in_use(const ServerStore *store);

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "plan/configs.h"
 #include "store/mountpoints.h"
+#include "store/server_lock.h"
 #include "store/tokens.h"
 
 enum {
@@ -105,6 +106,7 @@ static int lock_configs(const ServerStore *store, int *ret_fd, Error *err)
     return 0;
 }
 
+/* Returns 1, or 0 where another start has come first. */
 static int remember_config(const ServerStore *store, const Plan *plan, Error *err)
 {
     AUTO_CLOSE int lock = -1;
@@ -113,22 +115,26 @@ static int remember_config(const ServerStore *store, const Plan *plan, Error *er
 
     if (lock_configs(store, &lock, err) < 0 || configs_read(plan->territory.store, &known, err) < 0)
         return -1;
-    strlist_add_once(&known, plan->new_config);
+    if (strlist_has(&known, plan->new_config))
+        return 0;
+    strlist_add(&known, plan->new_config);
     for (size_t i = known.count > CONFIGS_KEPT ? known.count - CONFIGS_KEPT : 0; i < known.count;
          i++)
         if (access(known.items[i], F_OK) == 0 || errno != ENOENT)
             strlist_add(&kept, known.items[i]);
-    return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, file_replace, err);
+    return path_record_write(store->root_fd, CONFIGS_RECORD, &kept, file_replace, err) < 0 ? -1 : 1;
 }
 
-/* At once: the plan of a retry or a fallback finds the file known. */
-static void warn_of_config(Plan *plan, const Notifier *notifier)
+/* At once, since the plan of a retry or a fallback finds the file known. Only the first start can
+ * tell: later ones also see the grants of servers from which it is already hidden. */
+static void warn_of_config(Plan *plan, bool is_first, const Notifier *notifier)
 {
     AUTO_FREE char *doubt = configs_doubt(plan->territory.store, plan->new_config);
 
     if (!doubt)
         return;
-    notify_text(notifier, NOTICE_WARNING, "warning", "%s", doubt);
+    if (is_first)
+        notify_text(notifier, NOTICE_WARNING, "warning", "%s", doubt);
     plan_drop_remark(plan, doubt);
 }
 
@@ -156,9 +162,11 @@ static int check_for_newer_configs(const Plan *plan, Error *err)
 static int record_plan(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
 {
     if (plan->new_config) {
-        if (remember_config(store, plan, err) < 0)
+        int is_first = remember_config(store, plan, err);
+
+        if (is_first < 0)
             return -1;
-        warn_of_config(plan, notifier);
+        warn_of_config(plan, is_first, notifier);
     }
     for (size_t i = 0; i < plan->to_remember.count; i++)
         if (remember_writable(store, plan->to_remember.items[i], err) < 0)
@@ -210,7 +218,7 @@ static int prepare_state(const ServerStore *store, const Plan *plan, Mount *stat
         return error_errno(err, "cannot look at '%s'", name);
     bool changes_owner = geteuid() == 0 && status.st_uid != plan->host_uid;
 
-    if (changes_owner && mountpoints_are_in_use(store))
+    if (changes_owner && server_lock_is_held(store, LOCK_RUNNING))
         return error_set(
             err, EBUSY,
             "a copy of this server runs as the user %u; stop it, or give this one another --name",
@@ -236,14 +244,18 @@ static int prepare_folder(const ServerStore *store, Plan *plan, const Notifier *
     return 0;
 }
 
-static int prepare_store(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+static int prepare_store(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
 {
-    if (record_plan(store, plan, notifier, err) < 0 || mountpoints_begin_work(store, err) < 0)
+    if (record_plan(store, plan, notifier, err) < 0)
         return -1;
+    if (server_lock_take(store, LOCK_WORKING, F_WRLCK, err) < 0) {
+        close_fd(&store->lock_fd); /* Or store_close would wait as long again. */
+        return -1;
+    }
 
     int result = prepare_folder(store, plan, notifier, err);
 
-    mountpoints_end_work(store);
+    (void)server_lock_try(store, LOCK_WORKING, F_UNLCK);
     return result;
 }
 

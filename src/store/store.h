@@ -12,7 +12,7 @@
 typedef struct {
     int root_fd;
     int fd;      /* STORE/servers/NAME */
-    int lock_fd; /* See mountpoints.c. */
+    int lock_fd; /* See server_lock.h. */
 } ServerStore;
 
 #define SERVER_STORE_NONE ((ServerStore){.root_fd = -1, .fd = -1, .lock_fd = -1})

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "store/mountpoints.h"
+#include "store/server_lock.h"
 
 #define MCP_REMOTE_LASTING "mcp-remote-v1"
 #define MCP_REMOTE_BY_VERSION "mcp-remote-0."
@@ -72,7 +72,7 @@ void tokens_carry_over(const ServerStore *store, const Plan *plan, const Notifie
     AUTO_CLOSE int tokens = open_no_links(store->fd, OAUTH_FOLDER, O_PATH | O_DIRECTORY, 0);
 
     /* A copy of the server that runs would lose its files. */
-    if (tokens < 0 || mountpoints_are_in_use(store))
+    if (tokens < 0 || server_lock_is_held(store, LOCK_RUNNING))
         return;
     for (const TokenTool *tool = TOKEN_TOOLS; tool->variable; tool++)
         if (is_ours_to_move(plan, tool) && move_from_home(store, tokens, tool))

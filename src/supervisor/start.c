@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "plan/container.h"
+#include "store/mountpoints.h"
 #include "supervisor/run.h"
 
 typedef struct {
@@ -76,6 +77,20 @@ static int make_plan(Run *run, Error *err)
     run->plan->is_observed = run->observer != NULL;
     run->backend_failed = backend_check(run->plan, err) < 0;
     return run->backend_failed ? -1 : 0;
+}
+
+/* A start must not be refused for the sake of a back end that would fail anyway. The copy in its
+ * way has then fallen back, and this one will too. */
+static int prepare_store(Run *run, Error *err)
+{
+    Error failure = {0};
+
+    if (store_prepare(&run->store, run->plan, run->notifier, err) == 0)
+        return 0;
+    run->backend_failed = err->code == EBUSY && backend_probe(run->plan, &failure) < 0;
+    if (run->backend_failed)
+        *err = failure;
+    return -1;
 }
 
 static int make_loop(Run *run, Error *err)
@@ -165,7 +180,7 @@ static int make_sandbox(Run *run, Pipes *pipes, Error *err)
     };
 
     run->backend_failed = backend_start(plan, &launch, &run->sandbox, err) < 0;
-    if (run->backend_failed)
+    if (run->backend_failed || mountpoints_claim(&run->store, plan, err) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_LEN(pipes->servers); i++)
         close_fd(&pipes->servers[i]);
@@ -246,9 +261,9 @@ int run_start(Run *run, Error *err)
     /* Signals wait from the first thing made until the loop runs, so that none leaves it behind. */
     if (watch_client(run, err) < 0 || make_plan(run, err) < 0 || signals_block(run, err) < 0)
         return -1;
-    if (store_prepare(&run->store, run->plan, run->notifier, err) < 0 ||
-        make_tool_guard(run, err) < 0 || login_prepare(run, err) < 0 ||
-        make_limiter(run, err) < 0 || make_sandbox(run, &pipes, err) < 0)
+    if (prepare_store(run, err) < 0 || make_tool_guard(run, err) < 0 ||
+        login_prepare(run, err) < 0 || make_limiter(run, err) < 0 ||
+        make_sandbox(run, &pipes, err) < 0)
         return -1;
     if (keeper_start(run->plan, &run->sandbox, &run->keeper, err) < 0 ||
         mounter_start(run->plan, &run->sandbox, &run->mounter, err) < 0 ||

@@ -63,6 +63,7 @@ test('UV_OFFLINE keeps a download from its index', NEEDS_UV, async (t) => {
   assertExit(offline, 125);
   assert.match(offline.stderr, /network was disabled/);
   assert.equal((await world.run(UNHURRIED, ['uvx', 'tool'])).stdout, 'ran\n');
+  assertExit(await world.mcpcage(['update', '--', 'uvx', 'tool'], { env: { UV_OFFLINE: '1' } }));
 });
 
 test('no code of a Python package runs with the credentials or the cache', NEEDS_UV, async (t) => {

@@ -174,6 +174,7 @@ test('first installs that are slow, simultaneous or cut short', NEEDS_NPM, async
   const one = await startAndStall(['--pids', '16', '--memory', '48M']);
   const two = world.spawn(NAMED, HELLO);
   await two.waitForStderr(/waiting for another install/);
+  assert.match(assertExit(await world.mcpcage(['reset', 'hello']), 1).stderr, /being installed/);
   open();
   for (const child of [one, two])
     assert.equal(assertExit(await child.wait()).stdout, 'hello 1.0.0\n');
@@ -209,9 +210,14 @@ test("the user's offline switch holds, and --net none is not that", NEEDS_NPM, a
   const flags = [...NAMED, '--net', 'none'];
   const offline = await world.run(flags, HELLO, { env: { npm_config_offline: 'true' } });
   assertExit(offline, 125);
-  assert.match(offline.stderr, /ENOTCACHED/);
+  assert.match(offline.stderr, /ENOTCACHED[^]*unset that/);
   assert.deepEqual(registry.requests, []);
   assert.equal((await world.run(flags, HELLO)).stdout, 'hello 1.0.0\n');
+
+  const asked = registry.requests.length;
+  const cached = await world.run([...UNHURRIED, '--env', 'npm_config_offline=true'], HELLO);
+  assert.equal(assertExit(cached).stdout, 'hello 1.0.0\n');
+  assert.equal(registry.requests.length, asked);
 });
 
 test('a full disk is reported', { skip: needsTools('npm') || needsUnshare('-rm') }, async (t) => {

@@ -52,6 +52,20 @@ test('a file that becomes a config during a start is hidden from it', async (t) 
   assert.equal(assertExit(await finish()).stdout, 'hidden\n');
 });
 
+test('a config file is not doubted for a grant that hides it', async (t) => {
+  const world = new World(t);
+  const config = world.write('work/cage.yaml', EMPTY);
+  assertExit(
+    await world.run(['--store', 'other', '--config', config, '--write', 'work'], ['true']),
+  );
+
+  const finish = await holdAfterPlan(world, config, [], ['true']);
+  for (const record of ['configs.json', 'writable']) {
+    fs.cpSync(world.path(`other/${record}`), world.path(`store/${record}`), { recursive: true });
+  }
+  assert.doesNotMatch(assertExit(await finish()).stderr, DOUBT);
+});
+
 test('a fallback does not lose that warning', { skip: needsLandlock() }, async (t) => {
   const world = new World(t);
   const config = world.write('work/cage.yaml', EMPTY);
@@ -104,11 +118,52 @@ test(
       const first = world.spawn(under(one), command);
       await first.readLine();
       const second = await world.run(under(other), ['true']);
-      assert.match(assertExit(second, 125).stderr, /a copy of this server runs .* another --name/);
+      assert.match(assertExit(second, 125).stderr, /runs under another back end.* another --name/);
       first.write('\n');
       assert.equal(await first.readLine(), fs.readFileSync(note, 'utf8').trim());
       assertExit(await first.wait());
     }
+  },
+);
+
+test('copies that all fall back leave each other alone', { skip: needsLandlock() }, async (t) => {
+  const world = new World(t);
+  world.write('~/notes/today', 'a note\n');
+  world.script('bin/bwrap', 'exit 1');
+  const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
+  const flags = ['--name', 'many', '--fallback', 'landlock', '--read', world.path('~/notes')];
+  const reads = 'while cat "$HOME/notes/today" && read _; do :; done';
+  const start = () => world.spawn(flags, ['sh', '-c', reads], { env });
+
+  const copies = [start(), start(), start(), start()];
+  for (const copy of copies) assert.equal(await copy.readLine(), 'a note');
+  copies.push(start());
+  assert.equal(await copies.at(-1).readLine(), 'a note');
+  for (const copy of copies) {
+    copy.closeInput('\n');
+    const { stdout, stderr } = assertExit(await copy.wait());
+    assert.equal(stdout, 'a note\n'.repeat(2));
+    assert.doesNotMatch(stderr, /in the way/);
+  }
+  assert.deepEqual(fs.readdirSync(`${world.serverFolder('many')}/home`), []);
+});
+
+test(
+  'a copy that has saved over a link does not stop the next',
+  { skip: needsLandlock() },
+  async (t) => {
+    const world = new World(t);
+    const flags = [
+      '--name',
+      's',
+      '--isolation',
+      'landlock',
+      '--write',
+      world.write('~/state', 'old'),
+    ];
+    const saves = 'cd; echo new > draft; mv draft state; echo saved; read _';
+    await world.spawn(flags, ['sh', '-c', saves]).readLine();
+    assert.match(assertExit(await world.run(flags, ['true'])).stderr, /renamed the server's own/);
   },
 );
 
