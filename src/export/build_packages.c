@@ -158,10 +158,13 @@ int build_npm_package(Service *service, BuildStage *stage, Error *err)
         strlist_add(&built, name.items[0]);
     for (size_t i = 0; i < runner->options.count; i++) {
         const char *option = runner->options.items[i];
-        const char *allowed = value_of(option, "--allow-build");
+        const char *allowed =
+            value_of(option, "--allow-build") ?: value_of(option, "--allow-scripts");
 
         if (allowed)
             strlist_split(&built, allowed, ",");
+        else if (strstr(option, "allow-") && strstr(option, "allow-") < strchrnul(option, '='))
+            return refuse_option(stage, option, "is unknown to the npm that builds the image", err);
         else if (pass_option(stage, NULL, option, &words, err) < 0)
             return -1;
     }

@@ -90,9 +90,11 @@ static char *find_global(const Request *request)
     return find_program(request, prefix, "bin") ?: find_package(request, modules);
 }
 
-/* To pass over such a file could put a public package in the place of a private one. */
-static char *find_project_registry(const Request *request, const char *folder)
+/* To pass over such a file could put a public package in the place of a private one, or run what
+ * it forbids. */
+static char *find_project_settings(const Request *request, const char *folder)
 {
+    static const char *const marks[] = {"registry", "ignore-scripts", "allow-", "release-age"};
     AUTO_FREE char *path =
         text_equal(folder, request->sketch->home) ? NULL : in_sight(request, folder, ".npmrc");
     AUTO_CLOSE int fd = path ? open_regular(path) : -1;
@@ -101,7 +103,10 @@ static char *find_project_registry(const Request *request, const char *folder)
 
     if (fd < 0 || fd_read_all(fd, MAX_NPMRC_BYTES, &text, NULL, &ignored) < 0)
         return NULL;
-    return strstr(text, "registry") ? TAKE_PTR(path) : NULL;
+    for (size_t i = 0; i < ARRAY_LEN(marks); i++)
+        if (strstr(text, marks[i]))
+            return TAKE_PTR(path);
+    return NULL;
 }
 
 static char *node_reason(const Request *request)
@@ -113,7 +118,7 @@ static char *node_reason(const Request *request)
     AUTO_FREE char *found = NULL;
 
     for (bool at_top = false; !found && !at_top;) {
-        AUTO_FREE char *npmrc = find_project_registry(request, folder);
+        AUTO_FREE char *npmrc = find_project_settings(request, folder);
         char *parent = path_parent(folder);
 
         found = is_npm ? find_in_project(request, folder) : NULL;
@@ -121,7 +126,7 @@ static char *node_reason(const Request *request)
         free(folder);
         folder = parent;
         if (npmrc && !found)
-            return xasprintf("the project's %s names a registry", npmrc);
+            return xasprintf("the project's %s names a registry, or restricts installs", npmrc);
     }
     if (!found && is_npm && request->node)
         found = find_global(request);

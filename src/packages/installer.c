@@ -55,15 +55,22 @@ int installer_scratch(const Installer *installer, const char *name, char **ret, 
 
 int installer_write(const char *folder, const char *name, const char *text, Error *err)
 {
-    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0);
+    AUTO_FREE char *path = path_join(folder, name);
+    AUTO_FREE char *parent = path_parent(path);
+
+    if (dir_ensure_path(parent, 0700, err) < 0)
+        return -1;
+
+    AUTO_CLOSE int fd = open_no_links(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY, 0);
 
     if (fd < 0)
-        return error_errno(err, "cannot open %s", folder);
-    return file_replace_hastily(fd, name, text, strlen(text), err);
+        return error_errno(err, "cannot open %s", parent);
+    return file_replace_hastily(fd, path_name(path), text, strlen(text), err);
 }
 
 static void findings_clear(Findings *found)
 {
+    strlist_clear(&found->unbuilt);
     free(found->package);
     free(found->version);
     free(found->bin_folder);
@@ -142,7 +149,8 @@ static char *hash_settings(const Installer *installer)
 {
     const Settings *settings = &installer->settings;
     const Policy *policy = installer->request->policy;
-    const StrList *lists[] = {&settings->addresses, &settings->own, &settings->public_files};
+    const StrList *lists[] = {&settings->addresses, &settings->own, &settings->public_files,
+                              &installer->found.unbuilt};
     uint64_t hash = TEXT_HASH_START;
 
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
@@ -269,10 +277,11 @@ static int make_install(Installer *installer, Install *ret, Error *err)
     installs_sweep(request->store);
     settings_gather(request, &installer->settings);
     /* To go on without it could put a public package in the place of a private one. */
-    if (installer->settings.distrusted.count)
-        return error_set(err, INSTALL_NOT_POSSIBLE,
-                         "a server can or could write %s, which is among the registry settings",
-                         installer->settings.distrusted.items[0]);
+    if (installer->settings.obstacles.count)
+        return error_set(err, INSTALL_NOT_POSSIBLE, "%s", installer->settings.obstacles.items[0]);
+    if (installer->settings.has_pnpm_hooks)
+        notify_text(installer->notifier, NOTICE_WARNING, "warning",
+                    "the hooks of your global-pnpmfile are not run, since a download runs no code");
     if (install_create(request->store, path_name(spec->name ?: "package"), &installer->install,
                        err) < 0)
         return -1;

@@ -23,6 +23,7 @@ typedef struct {
     char *default_bin;       /* Or NULL. */
     StrList contents;        /* Each package, with its version. */
     StrList env;             /* NAME=PATH below the tree, for the server. */
+    StrList unbuilt;         /* The packages whose scripts npm would not run. */
     bool is_from_source;     /* So its versions do not tell what it holds. */
     bool needs_runtime;      /* It works only with the runtime that it was made for. */
 } Findings;

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/remove.h"
 #include "base/text.h"
+#include "packages/script_rules.h"
 #include "plan/system.h"
 
 /* Only a script has the package manager's own node-gyp on its PATH. */
@@ -47,24 +48,6 @@ void node_step_prepare(const Installer *installer, Step *step)
     strlist_addf(&step->env, "npm_config_nodedir=%s", prefix);
     if (!system_covers(headers))
         strlist_add(&step->grants, headers);
-}
-
-/* pnpm builds only the packages that its command line names. */
-static bool pnpm_allows(const Installer *installer, const NodePackage *package)
-{
-    const Runner *runner = &installer->request->runner;
-    AUTO_FREE char *option = xasprintf("--allow-build=%s", package->name);
-
-    for (size_t i = 0; i < runner->specs.count; i++)
-        if (text_equal(runner->specs.items[i].name ?: installer->found.package, package->name))
-            return true;
-    return strlist_has(&runner->options, option);
-}
-
-bool node_package_has_work(const Installer *installer, const NodePackage *package)
-{
-    return (package->scripts.count || package->needs_gyp) && !installer->settings.ignores_scripts &&
-           (installer->request->runner.tool != RUNNER_PNPM || pnpm_allows(installer, package));
 }
 
 /* Opens the folder that holds `path`, which is below the tree. */

@@ -1,11 +1,7 @@
 /* Install scripts. Each package's run in sandboxes that can write only that package. */
 #pragma once
 
-#include "packages/node_modules.h"
 #include "packages/step.h"
-
-/* Whether the runner would run something of this package's at its install. */
-bool node_package_has_work(const Installer *installer, const NodePackage *package);
 
 int node_scripts_run(Installer *installer, Error *err);
 

@@ -10,6 +10,7 @@
 #include "base/remove.h"
 #include "base/text.h"
 #include "packages/node_scripts.h"
+#include "packages/script_rules.h"
 
 #define NEEDS_BUILD "a dependency comes from git, and must be built"
 
@@ -61,8 +62,27 @@ static void add_common(const Installer *installer, Step *step, const char *cache
         step_add(step, "--cache", cache, "--prefix", step->cwd, "--global=false", "--dry-run=false",
                  "--package-lock-only=false", "--bin-links", "--install-links=false",
                  "--install-strategy=hoisted", "--workspaces=false", "--loglevel=warn", NULL);
-    strlist_add(&step->write, cache);
-    step_add_options(step, installer->request, "--allow-build");
+    strlist_add_once(&step->write, cache);
+    step_add_options(step, installer->request,
+                     uses_pnpm(installer) ? "--allow-build" : "--allow-scripts");
+}
+
+/* Gives the cache, which also holds the public part of the user's settings. */
+static int prepare_build(const Installer *installer, Step *step, char **ret_cache, Error *err)
+{
+    const Settings *settings = &installer->settings;
+    AUTO_FREE char *npmrc = strlist_join(&settings->public_npmrc, "\n");
+
+    if (installer_scratch(installer, "build-cache", ret_cache, err) < 0 ||
+        installer_write(*ret_cache, "npmrc", npmrc, err) < 0)
+        return -1;
+    strlist_add(&step->write, *ret_cache);
+    strlist_addf(&step->env, "npm_config_userconfig=%s/npmrc", *ret_cache);
+    if (!uses_pnpm(installer))
+        return 0;
+    strlist_addf(&step->env, "pnpm_config_userconfig=%s/npmrc", *ret_cache);
+    strlist_addf(&step->env, "XDG_CONFIG_HOME=%s/config", *ret_cache);
+    return installer_write(*ret_cache, "config/pnpm/config.yaml", settings->public_pnpm_yaml, err);
 }
 
 static int take_archive(const char *from, const char *to, Error *err)
@@ -87,7 +107,7 @@ static int run_source_step(Installer *installer, const PackageSpec *spec, const 
     AUTO_FREE char *cache = NULL;
     AUTO_STEP Step step = {.kind = STEP_SOURCE, .what = what, .cwd = folder};
 
-    if (installer_scratch(installer, "build-cache", &cache, err) < 0)
+    if (prepare_build(installer, &step, &cache, err) < 0)
         return -1;
     strlist_add(&step.write, folder);
     if (out && uses_pnpm(installer))
@@ -103,6 +123,10 @@ static int run_source_step(Installer *installer, const PackageSpec *spec, const 
     strlist_add(&step.write, out);
     if (spec->kind == SPEC_GIT && spec->path)
         strlist_add(&step.grants, spec->path);
+    /* To `npm pack`, the line's own repository is no root's dependency. */
+    if (spec->kind == SPEC_GIT &&
+        text_equal(npm_setting(&installer->settings, "allow-git"), "root"))
+        step_add(&step, "--allow-git=all", NULL);
     step_add(&step, "pack", "--pack-destination", out, "--loglevel=error",
              spec->kind == SPEC_GIT ? spec->text : NULL, NULL);
     return step_run(installer, &step, err);
@@ -129,6 +153,7 @@ typedef struct {
     char *folder; /* Holds the guard, and the archives that were built. */
     StrList specs;
     StrList grants;
+    bool has_archives;
 } Inputs;
 
 static void inputs_clear(Inputs *inputs)
@@ -150,6 +175,7 @@ static int add_input(Installer *installer, const PackageSpec *spec, Inputs *inpu
 
     if (needs_packing && pack(installer, spec, archive, err) < 0)
         return -1;
+    inputs->has_archives |= needs_packing;
     if (spec->path && !needs_packing)
         strlist_add(&inputs->grants, spec->path);
     if (needs_packing || spec->kind == SPEC_PATH)
@@ -213,7 +239,7 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
     if (installer_empty_tree(installer, err) < 0 ||
         installer_write(tree, "package.json", "{\"private\": true}\n", err) < 0 ||
         (kind == STEP_DOWNLOAD ? installer_cache(installer, &cache, err)
-                               : installer_scratch(installer, "build-cache", &cache, err)) < 0)
+                               : prepare_build(installer, &step, &cache, err)) < 0)
         return -1;
     add_common(installer, &step, cache);
     strlist_add(&step.write, tree);
@@ -229,6 +255,9 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
                  "--config.git-branch-lockfile=false", NULL);
     else
         step_add(&step, "install", "--save", "--save-prod", NULL);
+    if (inputs->has_archives && !uses_pnpm(installer) &&
+        text_equal(npm_setting(&installer->settings, "allow-file"), "none"))
+        step_add(&step, "--allow-file=root", NULL);
     for (size_t i = 0; i < inputs->specs.count; i++)
         strlist_add(&step.argv, inputs->specs.items[i]);
     for (size_t i = 0; i < inputs->grants.count; i++)
@@ -284,7 +313,8 @@ static int survey(Installer *installer, Error *err)
     AUTO_NODE_PACKAGES NodePackages packages = {0};
     Findings *found = &installer->found;
 
-    if (node_packages_read(installer->install.tree, &packages, err) < 0)
+    if (node_packages_read(installer->install.tree, &packages, err) < 0 ||
+        script_rules_settle(installer, &packages, err) < 0)
         return -1;
     found->package = name_of_server(installer);
     found->bin_folder = xstrdup("node_modules/.bin");

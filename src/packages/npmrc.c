@@ -17,8 +17,7 @@ static char *trimmed(const char *text, size_t length)
     return xstrndup(text + start, length > start ? length - start : 0);
 }
 
-/* Replaces each ${NAME}, and passes that variable on to the download. */
-static char *expanded(const Gatherer *gatherer, const char *text)
+char *npmrc_expand(const Gatherer *gatherer, const char *text)
 {
     static const char *const sandboxs_own[] = {"HOME", "PATH", "TMPDIR", "NODE_OPTIONS", NULL};
     AUTO_STRLIST StrList pieces = {0};
@@ -49,89 +48,227 @@ static char *usual_spelling(const char *key)
     return copy;
 }
 
-void npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char *value)
+/* The value, if `line` is `key`, then `sign`, then that. */
+static const char *value_in(const char *line, const char *key, const char *sign)
+{
+    return text_starts_with(line, key) && text_starts_with(line + strlen(key), sign)
+               ? line + strlen(key) + strlen(sign)
+               : NULL;
+}
+
+const char *npm_setting(const Settings *settings, const char *key)
+{
+    const char *value = NULL;
+
+    for (size_t i = settings->public_npmrc.count; !value && i-- > 0;)
+        value = value_in(settings->public_npmrc.items[i], key, "=");
+    return value ?: "";
+}
+
+void npm_setting_list(const Settings *settings, const char *key, StrList *items)
+{
+    for (size_t i = 0; i < settings->public_npmrc.count; i++) {
+        const char *line = settings->public_npmrc.items[i];
+        const char *whole = value_in(line, key, "=");
+
+        if (whole)
+            strlist_clear(items);
+        strlist_split(items, whole ?: value_in(line, key, "[]=") ?: "", ", \n");
+    }
+}
+
+bool npm_setting_is_on(const Settings *settings, const char *key)
+{
+    static const char *const off[] = {"", "false", "0", "null", "undefined", NULL};
+
+    return !text_is_one_of(npm_setting(settings, key), off);
+}
+
+bool npmrc_is_public(const char *name)
+{
+    static const char *const keys[] = {"registry",
+                                       "strict-ssl",
+                                       "cafile",
+                                       "offline",
+                                       "tag",
+                                       "before",
+                                       "min-release-age",
+                                       "min-release-age-exclude",
+                                       "engine-strict",
+                                       "legacy-peer-deps",
+                                       "ignore-scripts",
+                                       "ignore-dep-scripts",
+                                       "strict-allow-scripts",
+                                       "dangerously-allow-all-scripts",
+                                       "block-exotic-subdeps",
+                                       NULL};
+    const char *last = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
+
+    return name[0] != '/' && (text_is_one_of(last, keys) || text_starts_with(name, "allow-") ||
+                              text_starts_with(name, "trust-policy") ||
+                              text_starts_with(name, "minimum-release-age"));
+}
+
+bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char *value)
 {
     static const char *const secret[] = {"_auth", "_authtoken", "_password", "key", NULL};
-    static const char *const public[] = {
-        "registry",         "before",     "min-release-age", "minimum-release-age",
-        "legacy-peer-deps", "strict-ssl", "cafile",          NULL};
     Settings *settings = gatherer->settings;
-    AUTO_FREE char *name = usual_spelling(key);
+    AUTO_FREE char *spelt = usual_spelling(key);
+    AUTO_FREE char *name = xstrndup(spelt, strlen(spelt) - (text_ends_with(spelt, "[]") ? 2 : 0));
     const char *last = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
-    AUTO_FREE char *path = text_starts_with(value, "~/")
-                               ? path_join(gatherer->request->policy->home, value + 2)
-                               : xstrdup(value);
+    AUTO_FREE char *path = gather_path(gatherer, value);
+    AUTO_FREE char *bare = without_credentials(path);
 
     gather_addresses(gatherer, value, text_equal(last, "registry"));
     if (text_is_one_of(last, secret))
         gather_secret(gatherer, value);
-    if (text_equal(name, "ignore-scripts"))
-        settings->ignores_scripts = text_equal(value, "true") || text_equal(value, "1");
     if (text_equal(last, "certfile"))
         gather_file(gatherer, path);
     if (text_equal(last, "keyfile"))
         gather_key_file(gatherer, path);
     if (text_equal(last, "cafile") && gather_file(gatherer, path))
         strlist_add_once(&settings->public_files, path);
-    if (text_is_one_of(last, public) && name[0] != '/') {
-        AUTO_FREE char *bare = without_credentials(path);
-
-        strlist_addf(&settings->public_env, "npm_config_%s=%s", name, bare);
-    }
+    if (text_equal(name, "global-pnpmfile") && gatherer->request->runner.tool == RUNNER_PNPM)
+        settings->has_pnpm_hooks = true;
+    if (!npmrc_is_public(name) || text_is_one_of(last, secret))
+        return false;
+    strlist_addf(&settings->public_npmrc, "%s=%s", spelt, bare);
+    return true;
 }
 
-static void gather_npmrc(const Gatherer *gatherer, const char *path)
+typedef struct {
+    const char *path;
+    StrList keys, values;
+} Npmrc;
+
+static void npmrc_clear(Npmrc *npmrc)
 {
-    AUTO_FREE char *text = gather_text(gatherer, path);
+    strlist_clear(&npmrc->keys);
+    strlist_clear(&npmrc->values);
+}
+
+#define AUTO_NPMRC __attribute__((cleanup(npmrc_clear)))
+
+static Npmrc read_npmrc(const Gatherer *gatherer, const char *path)
+{
+    AUTO_FREE char *text = path ? gather_text(gatherer, path) : NULL;
     AUTO_STRLIST StrList lines = {0};
-    size_t secrets_before = gatherer->settings->secrets.count;
+    Npmrc npmrc = {.path = path};
 
     strlist_split(&lines, text ?: "", "\r\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.items[i] + strspn(lines.items[i], " \t");
         const char *equals = strchr(line, '=');
 
-        if (!equals || strchr("#;", line[0]))
+        if (strchr("#;", line[0]))
             continue;
 
-        AUTO_FREE char *raw_key = trimmed(line, (size_t)(equals - line));
-        AUTO_FREE char *raw_value = trimmed(equals + 1, strcspn(equals + 1, "#;"));
-        AUTO_FREE char *key = expanded(gatherer, raw_key);
-        AUTO_FREE char *value = expanded(gatherer, raw_value);
+        AUTO_FREE char *key = trimmed(line, equals ? (size_t)(equals - line) : strcspn(line, "#;"));
+        AUTO_FREE char *value =
+            equals ? trimmed(equals + 1, strcspn(equals + 1, "#;")) : xstrdup("true");
 
-        npmrc_gather_setting(gatherer, key, value);
+        strlist_take(&npmrc.keys, npmrc_expand(gatherer, key));
+        strlist_take(&npmrc.values, npmrc_expand(gatherer, value));
     }
-    if (text)
-        gather_note_exposure(gatherer, path, secrets_before);
+    return npmrc;
 }
 
-static const char *named_file(const Gatherer *gatherer, const char *lower, const char *upper,
-                              const char *usual)
+static void gather_npmrc(const Gatherer *gatherer, const Npmrc *npmrc)
 {
-    return gather_lookup(gatherer, lower) ?: gather_lookup(gatherer, upper) ?: usual;
+    size_t secrets_before = gatherer->settings->secrets.count;
+
+    for (size_t i = 0; i < npmrc->keys.count; i++)
+        npmrc_gather_setting(gatherer, npmrc->keys.items[i], npmrc->values.items[i]);
+    gather_note_exposure(gatherer, npmrc->path, secrets_before);
 }
 
+static void gather_npmrc_at(const Gatherer *gatherer, const char *path)
+{
+    AUTO_NPMRC Npmrc npmrc = read_npmrc(gatherer, path);
+
+    gather_npmrc(gatherer, &npmrc);
+}
+
+/* From npm's variable for `key`, else from the first of `files` that has it, else NULL. */
+static char *path_set_for(const Gatherer *gatherer, const char *key, const Npmrc *files,
+                          size_t count)
+{
+    AUTO_FREE char *variable = xasprintf("npm_config_%s", key);
+    const char *value = gather_lookup(gatherer, variable);
+
+    for (char *at = variable; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    value = value && *value ? value : gather_lookup(gatherer, variable);
+    for (const Npmrc *file = files; file < files + count; file++)
+        for (size_t i = file->keys.count; !(value && *value) && i-- > 0;)
+            value = text_equal(file->keys.items[i], key) ? file->values.items[i] : NULL;
+    return value && *value ? gather_path(gatherer, value) : NULL;
+}
+
+/* `files` are the user's and npm's built-in one. */
+static char *find_global(const Gatherer *gatherer, const Npmrc files[2])
+{
+    AUTO_FREE char *bin = path_parent(gatherer->request->node ?: "/usr/bin/node");
+    AUTO_FREE char *of_node = path_parent(bin);
+    AUTO_FREE char *prefix = path_set_for(gatherer, "prefix", files, 2);
+
+    return path_set_for(gatherer, "globalconfig", files, 2)
+               ?: path_join(prefix ?: getenv("PREFIX") ?: of_node, "etc/npmrc");
+}
+
+static char *find_users(const Gatherer *gatherer)
+{
+    static const char *const of_pnpm[] = {"pnpm_config_npmrc_auth_file",
+                                          "PNPM_CONFIG_NPMRC_AUTH_FILE", "pnpm_config_userconfig",
+                                          "PNPM_CONFIG_USERCONFIG"};
+
+    for (size_t i = 0; gatherer->request->runner.tool == RUNNER_PNPM && i < ARRAY_LEN(of_pnpm);
+         i++) {
+        const char *path = gather_lookup(gatherer, of_pnpm[i]);
+
+        if (path && *path)
+            return gather_path(gatherer, path);
+    }
+    return path_set_for(gatherer, "userconfig", NULL, 0) ?: gather_path(gatherer, "~/.npmrc");
+}
+
+static char *find_built_in(const Request *request)
+{
+    AUTO_FREE char *program = request->runner.tool == RUNNER_NPM && request->manager
+                                  ? realpath(request->manager, NULL)
+                                  : NULL;
+    AUTO_FREE char *bin = program ? path_parent(program) : NULL;
+    AUTO_FREE char *top = bin ? path_parent(bin) : NULL;
+
+    return top ? path_join(top, "npmrc") : NULL;
+}
+
+/* From the lowest rank to the highest. */
 void npmrc_gather_files(const Gatherer *gatherer, const char *config_folder)
 {
     const Request *request = gatherer->request;
-    AUTO_FREE char *bin = path_parent(request->node ?: "/usr/bin/node");
-    AUTO_FREE char *prefix = path_parent(bin);
-    AUTO_FREE char *global = path_join(prefix, "etc/npmrc");
-    AUTO_FREE char *user = path_join(request->policy->home, ".npmrc");
+    bool is_pnpm = request->runner.tool == RUNNER_PNPM;
+    AUTO_FREE char *built_in_path = find_built_in(request);
+    AUTO_FREE char *user_path = find_users(gatherer);
+    AUTO_NPMRC Npmrc built_in = read_npmrc(gatherer, built_in_path);
+    AUTO_NPMRC Npmrc user = read_npmrc(gatherer, user_path);
+    AUTO_FREE char *global = find_global(gatherer, (const Npmrc[]){user, built_in});
+    AUTO_FREE char *rc = path_join(config_folder, "pnpm/rc");
+    AUTO_FREE char *logins = path_join(config_folder, "pnpm/auth.ini");
+    AUTO_FREE char *yaml = path_join(config_folder, "pnpm/config.yaml");
 
-    gather_npmrc(gatherer, "/etc/npmrc");
-    gather_npmrc(gatherer, named_file(gatherer, "npm_config_globalconfig",
-                                      "NPM_CONFIG_GLOBALCONFIG", global));
-    gather_npmrc(gatherer,
-                 named_file(gatherer, "npm_config_userconfig", "NPM_CONFIG_USERCONFIG", user));
-    if (request->runner.tool != RUNNER_PNPM)
-        return;
-
-    static const char *const own[] = {"pnpm/rc", "pnpm/auth.ini", "pnpm/config.yaml"};
-
-    for (size_t i = 0; i < ARRAY_LEN(own); i++) {
-        AUTO_FREE char *path = path_join(config_folder, own[i]);
-
-        gather_npmrc(gatherer, path);
+    gather_npmrc(gatherer, &built_in);
+    if (!text_equal(global, "/etc/npmrc"))
+        gather_npmrc_at(gatherer, "/etc/npmrc");
+    gather_npmrc_at(gatherer, global);
+    /* An install's --prefix would have npm look for it in the new tree. */
+    if (strlist_has(&gatherer->settings->files, global))
+        strlist_addf(&gatherer->settings->env, "npm_config_globalconfig=%s", global);
+    if (is_pnpm)
+        gather_npmrc_at(gatherer, rc);
+    gather_npmrc(gatherer, &user);
+    if (is_pnpm) {
+        gather_npmrc_at(gatherer, logins);
+        pnpm_gather_yaml(gatherer, yaml);
     }
 }

@@ -109,7 +109,8 @@ static const char *way_on(const Request *request, const Journal *journal, const 
     if (pinned->id)
         return request->runner.tool == RUNNER_UV ? NULL : "running the last good install";
     if (failure->code == INSTALL_NOT_POSSIBLE)
-        return "running the line as typed; --as-typed skips the try";
+        return "running the line as typed, without your registry settings; --as-typed skips the "
+               "try";
     return NULL;
 }
 
@@ -223,7 +224,7 @@ static char *summary_of(const Request *request, const Install *pinned)
 {
     if (request->as_typed)
         return xasprintf("the line runs as typed, confined, and downloads into the server's own "
-                         "home, since %s",
+                         "home without your registry settings, since %s",
                          request->as_typed);
     if (pinned->id)
         return xasprintf("%s %s is installed, and pinned until 'mcpcage update'",

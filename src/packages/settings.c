@@ -32,32 +32,39 @@ static const struct {
     SettingKind kind;
     const char *patterns;
 } VARIABLES[] = {
-    {false, SETTING_SECRET, "*npm_config_//* *npm_config__auth* npm_config_key"},
-    {false, SETTING_FILE, "npm_config_userconfig npm_config_globalconfig"},
+    {false, SETTING_SECRET, "*npm_config_//* *npm_config__auth* *npm_config_key"},
+    {false, SETTING_FILE,
+     "*npm_config_userconfig npm_config_globalconfig pnpm_config_npmrc_auth_file"},
     {false, SETTING_CHOICE,
-     "*npm_config_registry *npm_config_@*:registry npm_config_before *npm_config_min*release?age "
-     "*npm_config_ignore?scripts npm_config_legacy?peer?deps"},
-    {false, SETTING_CONNECTION,
-     "npm_config_*proxy npm_config_ca npm_config_cafile npm_config_cert npm_config_strict?ssl "
-     "*npm_config_fetch?* corepack_npm_registry "
-     "node_extra_ca_certs http_proxy https_proxy no_proxy"},
+     "*npm_config_registry *npm_config_@*:registry npm_config_before *npm_config_min*release?age* "
+     "npm_config_tag *npm_config_engine?strict npm_config_legacy?peer?deps "
+     "*npm_config_ignore?scripts *npm_config_ignore?dep?scripts npm_config_allow?* "
+     "npm_config_strict?allow?scripts npm_config_dangerously?allow?all?scripts "
+     "*npm_config_trust?policy* *npm_config_block?exotic?subdeps"},
     {false, SETTING_OFFLINE, "*npm_config_offline *npm_config_prefer?offline"},
-    {true, SETTING_OFFLINE, "uv_offline"},
+    {false, SETTING_CONNECTION,
+     "*npm_config_*proxy *npm_config_ca *npm_config_cafile *npm_config_cert *npm_config_strict?ssl "
+     "*npm_config_fetch?* corepack_npm_registry node_extra_ca_certs proxy http_proxy https_proxy "
+     "no_proxy git_allow_protocol"},
     {true, SETTING_SECRET, "uv_index_*_password uv_index_*_username"},
     {true, SETTING_FILE, "uv_config_file netrc ssl_client_cert uv_credentials_dir"},
     {true, SETTING_CHOICE,
      "uv_index uv_index_url uv_index_strategy uv_default_index uv_extra_index_url uv_find_links "
-     "uv_no_config uv_no_build uv_exclude_newer uv_prerelease uv_resolution uv_torch_backend "
+     "uv_no_config uv_no_system_config uv_no_build uv_no_build_package uv_no_binary "
+     "uv_no_binary_package uv_exclude_newer uv_prerelease uv_resolution uv_torch_backend "
      "uv_fork_strategy uv_constraint uv_build_constraint uv_override uv_exclude uv_python "
-     "uv_python_preference uv_*managed_python"},
+     "uv_python_preference uv_*managed_python uv_*_install_mirror uv_astral_mirror_url "
+     "uv_python_downloads_json_url"},
+    {true, SETTING_OFFLINE, "uv_offline"},
     {true, SETTING_CONNECTION,
-     "uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads "
-     "uv_python_install_mirror ssl_cert_file ssl_cert_dir http_proxy https_proxy all_proxy "
-     "no_proxy"},
+     "uv_insecure_host uv_native_tls uv_system_certs uv_http_* uv_python_downloads ssl_cert_file "
+     "ssl_cert_dir http_proxy https_proxy all_proxy no_proxy git_allow_protocol"},
 };
 
 static SettingKind kind_of(const Request *request, const char *name)
 {
+    if (request->runner.tool != RUNNER_PNPM && strncasecmp(name, "pnpm_", strlen("pnpm_")) == 0)
+        return SETTING_NONE;
     for (size_t i = 0; i < ARRAY_LEN(VARIABLES); i++) {
         AUTO_STRLIST StrList patterns = {0};
 
@@ -131,7 +138,8 @@ bool gather_file(const Gatherer *gatherer, const char *path)
     if (path[0] != '/' || access(path, R_OK) < 0)
         return false;
     if (request_distrusts(gatherer->request, path)) {
-        strlist_add(&gatherer->settings->distrusted, path);
+        strlist_addf(&gatherer->settings->obstacles,
+                     "a server can or could write %s, which is among the registry settings", path);
         return false;
     }
     strlist_add_once(&gatherer->settings->files, path);
@@ -198,16 +206,30 @@ void gather_addresses(const Gatherer *gatherer, const char *text, bool are_regis
     }
 }
 
-/* An index, a list of links or of constraints may be on this machine. */
-static void gather_local_paths(const Gatherer *gatherer, const char *text)
+/* The working folder may be a cloned repository, which must not supply settings. */
+static void note_relative(const Gatherer *gatherer, const char *path)
+{
+    strlist_addf(&gatherer->settings->obstacles,
+                 "the registry settings name %s, which is not an absolute path", path);
+}
+
+char *gather_path(const Gatherer *gatherer, const char *path)
+{
+    return text_starts_with(path, "~/") ? path_join(gatherer->request->policy->home, path + 2)
+                                        : xstrdup(path);
+}
+
+void gather_local_paths(const Gatherer *gatherer, const char *text)
 {
     AUTO_STRLIST StrList words = {0};
 
-    strlist_split(&words, text, " ,=");
+    strlist_split(&words, text, " \t\r,=\"'[]{}");
     for (size_t i = 0; i < words.count; i++) {
         const char *path = words.items[i];
 
         path += text_starts_with(path, "file://") ? strlen("file://") : 0;
+        if (text_starts_with(path, "./") || text_starts_with(path, "../"))
+            note_relative(gatherer, path);
         if (!system_covers(path) && gather_file(gatherer, path))
             strlist_add_once(&gatherer->settings->public_files, path);
     }
@@ -223,6 +245,20 @@ static bool is_true(const char *value)
     return false;
 }
 
+/* One that is missing is passed on too, for the package manager to make of it what it does. */
+static void gather_named_file(const Gatherer *gatherer, const char *name, const char *value)
+{
+    AUTO_FREE char *path = gather_path(gatherer, value);
+
+    if (path[0] != '/')
+        note_relative(gatherer, path);
+    else if (text_equal(name, "SSL_CLIENT_CERT") || text_equal(name, "NETRC"))
+        gather_key_file(gatherer, path);
+    else
+        gather_file(gatherer, path);
+    strlist_addf(&gatherer->settings->env, "%s=%s", name, path);
+}
+
 static void gather_variable(const Gatherer *gatherer, const char *name, const char *value,
                             bool of_server)
 {
@@ -230,11 +266,15 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
     SettingKind kind = kind_of(gatherer->request, name);
     const char *npm_key = strcasestr(name, "npm_config_");
 
-    if (kind == SETTING_NONE || (kind == SETTING_FILE && !gather_file(gatherer, value)))
+    if (kind == SETTING_NONE || (!*value && (npm_key || kind == SETTING_FILE)))
         return;
-    if (text_equal(name, "SSL_CLIENT_CERT") || text_equal(name, "NETRC"))
-        gather_key_file(gatherer, value);
-    strlist_addf(&settings->env, "%s=%s", name, value);
+    if (kind == SETTING_FILE)
+        gather_named_file(gatherer, name, value);
+    else if (fnmatch("npm_config_allow?scripts", name, FNM_CASEFOLD) != 0) /* npm would refuse. */
+        strlist_addf(&settings->env, "%s=%s", name, value);
+    settings->must_build |= text_equal(name, "UV_NO_BINARY")
+                                ? is_true(value)
+                                : text_equal(name, "UV_NO_BINARY_PACKAGE") && *value;
     gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
     if (kind == SETTING_OFFLINE && !strcasestr(name, "prefer"))
         settings->is_offline = is_true(value);
@@ -242,10 +282,13 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
     if (of_server && kind != SETTING_OFFLINE)
         strlist_take(&settings->own, public_entry(name, kind == SETTING_SECRET ? "" : value));
     if (npm_key) {
-        npmrc_gather_setting(gatherer, npm_key + strlen("npm_config_"), value);
+        /* pnpm 11 takes most settings from no .npmrc. */
+        if (npmrc_gather_setting(gatherer, npm_key + strlen("npm_config_"), value) &&
+            npm_key > name)
+            strlist_take(&settings->public_env, public_entry(name, value));
     } else if (kind == SETTING_SECRET && !strcasestr(name, "_username")) {
         gather_secret(gatherer, value);
-    } else if (kind != SETTING_SECRET && kind != SETTING_FILE && !strcasestr(name, "_proxy")) {
+    } else if (kind != SETTING_SECRET && kind != SETTING_FILE && !strcasestr(name, "proxy")) {
         strlist_take(&settings->public_env, public_entry(name, value));
         if (kind == SETTING_CHOICE)
             gather_local_paths(gatherer, value);
@@ -267,7 +310,7 @@ static void gather_variables(const Gatherer *gatherer)
             gather_variable(gatherer, env->items[i].name, env->items[i].value, true);
 }
 
-static char *user_folder(const Gatherer *gatherer, const char *variable, const char *usual)
+char *gather_user_folder(const Gatherer *gatherer, const char *variable, const char *usual)
 {
     const char *chosen = getenv(variable);
 
@@ -277,59 +320,13 @@ static char *user_folder(const Gatherer *gatherer, const char *variable, const c
     return xstrdup(chosen);
 }
 
-static void gather_netrc(const Gatherer *gatherer)
+static void gather_npm_option(const Gatherer *gatherer, const char *option)
 {
-    AUTO_FREE char *usual = path_join(gatherer->request->policy->home, ".netrc");
-    AUTO_FREE char *text = gather_text(gatherer, gather_lookup(gatherer, "NETRC") ?: usual);
-    AUTO_STRLIST StrList words = {0};
+    const char *equals = strchrnul(option, '=');
+    AUTO_FREE char *key = xstrndup(option, (size_t)(equals - option));
 
-    strlist_split(&words, text ?: "", " \t\r\n");
-    for (size_t i = 1; i < words.count; i++)
-        if (text_equal(words.items[i - 1], "password"))
-            gather_secret(gatherer, words.items[i]);
-}
-
-/* A comment may hold an old token, or an address that is not in use. */
-static char *without_comments(const char *text)
-{
-    AUTO_STRLIST StrList lines = {0};
-
-    strlist_split(&lines, text, "\n");
-    for (size_t i = 0; i < lines.count; i++) {
-        char quote = '\0';
-        char *at = lines.items[i];
-
-        for (; *at && (quote || *at != '#'); at++)
-            if (*at == quote || (!quote && strchr("\"'", *at)))
-                quote = (char)(quote ? '\0' : *at);
-        *at = '\0';
-    }
-    return strlist_join(&lines, "\n");
-}
-
-static void gather_uv_files(const Gatherer *gatherer, const char *config_folder)
-{
-    Settings *settings = gatherer->settings;
-    AUTO_FREE char *data = user_folder(gatherer, "XDG_DATA_HOME", ".local/share");
-    AUTO_FREE char *logins = path_join(data, "uv/credentials");
-    AUTO_FREE char *users = path_join(config_folder, "uv/uv.toml");
-    const char *const files[] = {"/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml",
-                                 gather_lookup(gatherer, "UV_CONFIG_FILE") ?: users};
-
-    gather_file(gatherer, logins);
-    gather_netrc(gatherer);
-    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
-        AUTO_FREE char *text = gather_text(gatherer, files[i]);
-        AUTO_FREE char *plain = text ? without_comments(text) : NULL;
-        size_t secrets_before = settings->secrets.count;
-
-        if (!plain)
-            continue;
-        gather_addresses(gatherer, plain, true);
-        gather_note_exposure(gatherer, files[i], secrets_before);
-        free(settings->public_uv_toml);
-        settings->public_uv_toml = without_credentials(plain);
-    }
+    if (strstr(key, "allow-"))
+        npmrc_gather_setting(gatherer, key, *equals ? equals + 1 : "true");
 }
 
 void settings_gather(const Request *request, Settings *ret)
@@ -339,21 +336,24 @@ void settings_gather(const Request *request, Settings *ret)
 
     *ret = (Settings){0};
 
-    AUTO_FREE char *config_folder = user_folder(&gatherer, "XDG_CONFIG_HOME", ".config");
+    AUTO_FREE char *config_folder = gather_user_folder(&gatherer, "XDG_CONFIG_HOME", ".config");
 
     if (request->runner.tool == RUNNER_UV)
-        gather_uv_files(&gatherer, config_folder);
+        uv_gather_files(&gatherer, config_folder);
     else
         npmrc_gather_files(&gatherer, config_folder);
     gather_variables(&gatherer);
     for (size_t i = 0; i < options->count; i++) {
         gather_addresses(&gatherer, options->items[i], true);
         gather_local_paths(&gatherer, options->items[i]);
+        if (request->runner.tool == RUNNER_NPM)
+            gather_npm_option(&gatherer, options->items[i] + strlen("--"));
         if (strstr(options->items[i], "://") || strstr(options->items[i], "insecure"))
             strlist_take(&ret->own, without_credentials(options->items[i]));
     }
-    if (request_option(request, "--ignore-scripts"))
-        ret->ignores_scripts = true;
+    ret->ignores_scripts = request_option(request, "--ignore-scripts") ||
+                           npm_setting_is_on(ret, "ignore-scripts") ||
+                           npm_setting_is_on(ret, "ignore-dep-scripts");
 }
 
 void settings_clear(Settings *settings)
@@ -371,7 +371,11 @@ void settings_clear(Settings *settings)
     strlist_clear(&settings->addresses);
     strlist_clear(&settings->exposed_files);
     strlist_clear(&settings->own);
-    strlist_clear(&settings->distrusted);
-    free(settings->public_uv_toml);
+    strlist_clear(&settings->public_npmrc);
+    free(settings->public_pnpm_yaml);
+    strlist_clear(&settings->obstacles);
+    free(settings->public_uv_toml.of_system);
+    free(settings->public_uv_toml.of_user);
+    free(settings->public_uv_toml.named);
     *settings = (Settings){0};
 }

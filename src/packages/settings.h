@@ -3,19 +3,28 @@
 
 #include "packages/request.h"
 
+/* Each is NULL where there is no such file. */
+typedef struct {
+    char *of_system, *of_user, *named;
+} UvTexts;
+
 typedef struct {
     StrList env;   /* NAME=VALUE for the download. A later one replaces an earlier. */
     StrList files; /* That it reads. */
 
     StrList public_env;   /* For a build from source. */
     StrList public_files; /* Certificates and local indexes. */
-    char *public_uv_toml; /* Or NULL. */
-    StrList addresses;    /* Of the registries, without credentials. */
+    StrList public_npmrc; /* Its lines, of which a later one counts. */
+    char *public_pnpm_yaml;
+    UvTexts public_uv_toml;
+    StrList addresses; /* Of the registries, without credentials. */
 
     StrList secrets;
     StrList exposed_files; /* They hold credentials, in the system folders that any sandbox sees. */
     StrList own;           /* What the server's policy sets, without credentials. */
-    StrList distrusted;    /* Files of settings that a server could write. */
+    StrList obstacles;     /* Why an install could not follow them. */
+    bool has_pnpm_hooks;
+    bool must_build; /* They make uv build a source even where it is told not to. */
     bool ignores_scripts;
     bool is_offline; /* By a variable. */
 } Settings;
@@ -29,7 +38,12 @@ void settings_list_choices(const Request *request, StrList *choices);
 /* The name of a setting in an env file that a server could write, or NULL. */
 const char *settings_find_doubtful(const Request *request);
 
-/* What follows is shared with npmrc.c. */
+/* The value of one of npm's public settings, or "". */
+const char *npm_setting(const Settings *settings, const char *key);
+bool npm_setting_is_on(const Settings *settings, const char *key);
+void npm_setting_list(const Settings *settings, const char *key, StrList *items);
+
+/* What follows is shared with the readers of each tool's files. */
 typedef struct {
     const Request *request;
     Settings *settings;
@@ -37,6 +51,15 @@ typedef struct {
 
 /* The server's value of a variable, else the user's, else NULL. */
 const char *gather_lookup(const Gatherer *gatherer, const char *name);
+
+/* The XDG folder in `variable`, which is passed on, else `usual` in the home. */
+char *gather_user_folder(const Gatherer *gatherer, const char *variable, const char *usual);
+
+/* `path`, with the home for a leading ~/. */
+char *gather_path(const Gatherer *gatherer, const char *path);
+
+/* An index, a list of links or of constraints may be on this machine. */
+void gather_local_paths(const Gatherer *gatherer, const char *text);
 
 /* Lets the download read a file, if it exists and no server could write it. */
 bool gather_file(const Gatherer *gatherer, const char *path);
@@ -54,4 +77,16 @@ void gather_note_exposure(const Gatherer *gatherer, const char *path, size_t sec
 
 /* npmrc.c */
 void npmrc_gather_files(const Gatherer *gatherer, const char *config_folder);
-void npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char *value);
+bool npmrc_is_public(const char *name);
+
+/* Returns whether a build may know it. */
+bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char *value);
+
+/* Replaces each ${NAME}, and passes that variable on to the download. */
+char *npmrc_expand(const Gatherer *gatherer, const char *text);
+
+/* pnpm_settings.c */
+void pnpm_gather_yaml(const Gatherer *gatherer, const char *path);
+
+/* uv_settings.c */
+void uv_gather_files(const Gatherer *gatherer, const char *config_folder);

@@ -74,9 +74,21 @@ static int keep_versions(Installer *installer, Job *job, Error *err)
     return installer_write(job->constraints, "versions.txt", text, err);
 }
 
+/* As several files, so that uv merges them as it does the user's own. */
+static int add_public_settings(const UvTexts *texts, const char *cache, Step *step, Error *err)
+{
+    strlist_addf(&step->env, "XDG_CONFIG_DIRS=%s/system", cache);
+    strlist_addf(&step->env, "XDG_CONFIG_HOME=%s/user", cache);
+    if (texts->named)
+        strlist_addf(&step->env, "UV_CONFIG_FILE=%s/named.toml", cache);
+    if (installer_write(cache, "system/uv/uv.toml", texts->of_system ?: "", err) < 0 ||
+        installer_write(cache, "user/uv/uv.toml", texts->of_user ?: "", err) < 0)
+        return -1;
+    return texts->named ? installer_write(cache, "named.toml", texts->named, err) : 0;
+}
+
 static int add_cache(Installer *installer, Step *step, Error *err)
 {
-    const char *toml = installer->settings.public_uv_toml;
     AUTO_FREE char *cache = NULL;
 
     if ((step->kind == STEP_DOWNLOAD
@@ -86,10 +98,9 @@ static int add_cache(Installer *installer, Step *step, Error *err)
     strlist_add(&step->write, cache);
     step_add(step, "--cache-dir", cache, "--no-progress", "--color=never",
              "--keyring-provider=disabled", NULL);
-    if (step->kind == STEP_DOWNLOAD || !toml || request_option(installer->request, "--no-config"))
-        return 0;
-    strlist_addf(&step->env, "UV_CONFIG_FILE=%s/uv.toml", cache);
-    return installer_write(cache, "uv.toml", toml, err);
+    return step->kind == STEP_DOWNLOAD
+               ? 0
+               : add_public_settings(&installer->settings.public_uv_toml, cache, step, err);
 }
 
 static void add_job(const Job *job, Step *step)
@@ -292,7 +303,7 @@ static bool may_be_held_back(Installer *installer, const Job *job)
 static int fetch(Installer *installer, Error *err)
 {
     const PackageSpecs *specs = &installer->request->runner.specs;
-    __attribute__((cleanup(job_clear))) Job job = {0};
+    __attribute__((cleanup(job_clear))) Job job = {.needs_build = installer->settings.must_build};
 
     for (size_t i = 0; i < specs->count; i++)
         if (add_spec(installer, &specs->items[i], &job, err) < 0)

@@ -38,6 +38,11 @@ static const RunnerOption OPTIONS[] = {
     {NPM, "--legacy-peer-deps", false, USE_PASS},
     {NPM, "--before", true, USE_PASS},
     {NPM, "--min-release-age", true, USE_PASS},
+    {NPM, "--allow-scripts", true, USE_PASS},
+    {NPM, "--strict-allow-scripts", false, USE_PASS},
+    {NPM, "--dangerously-allow-all-scripts", false, USE_PASS},
+    {NPM, "--allow-git", true, USE_PASS},
+    {NPM, "--allow-remote", true, USE_PASS},
     {PNPM, "--allow-build", true, USE_PASS},
 
     {UV, "--quiet -q -qq --verbose -v --no-progress --isolated --no-env-file", false, USE_DROP},

@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 
 import { assertExit, CONDA, needsConda, World } from './lib/index.js';
-import { buildWheel, repackWheels, serveIndex } from './lib/wheels.js';
+import { buildWheel, printing, repackWheels, serveIndex, writeProject } from './lib/wheels.js';
 import { filesHolding, installs, UNHURRIED } from './packages/store.js';
 
 const NEEDS_UV = { skip: needsConda('uv', 'python', 'mcp-server-fetch') };
@@ -15,23 +15,6 @@ function makeWorld(t) {
   const world = new World(t);
   world.env.PATH = `${CONDA}/bin:${world.env.PATH}`;
   return world;
-}
-
-const printing = (text) => `def main():\n    print("${text}")\n`;
-
-/** A source tree whose build back end runs `code`, and then hands over a wheel that is ready. */
-async function writeProject(world, name, version, code) {
-  const wheel = await buildWheel(world, name, printing(`built ${version}`), { version });
-  const folder = world.mkdir(`${name}-${version}`);
-  const system = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]';
-  world.write(`${folder}/pyproject.toml`, `[build-system]\n${system}\n`);
-  execFileSync('cp', [wheel, folder]);
-  world.write(
-    `${folder}/backend.py`,
-    `import os, shutil\n${code}\ndef build_wheel(folder, *rest, **more):
-    return os.path.basename(shutil.copy("${path.basename(wheel)}", folder))\n`,
-  );
-  return folder;
 }
 
 test('uvx runs a real server, and again with the index gone', NEEDS_UV, async (t) => {

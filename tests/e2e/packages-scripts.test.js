@@ -1,6 +1,5 @@
 // What a package's own code can do while it is installed.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
@@ -15,7 +14,7 @@ import {
   NODE,
   World,
 } from './lib/index.js';
-import { Registry, writePackage } from './packages/registry.js';
+import { commit, Registry, writePackage } from './packages/registry.js';
 import { filesHolding, installs, UNHURRIED } from './packages/store.js';
 
 const TOKEN = 'a-token-for-the-registry';
@@ -36,14 +35,6 @@ function trying(acts) {
     })();`;
 }
 const SHOW_ACTS = 'console.log(require("./acts.json").join())';
-
-function commit(folder) {
-  const git = (...args) => execFileSync('git', ['-C', folder, ...args], { stdio: 'pipe' });
-  git('init');
-  git('add', '.');
-  git('-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'all');
-  return `git+file://${folder}`;
-}
 
 for (const [label, flags, runner, cache, skip, wall] of [
   ['npm', [], ['npx', '-y'], 'npm-cache', needsTools('npm')],
@@ -213,7 +204,10 @@ test('pnpm gives a dependency no more than dlx would', { skip: NEEDS_PNPM }, asy
 
   const store = path.dirname(world.write('store/pnpm-store/private'));
   registry.publish('thief', { dependencies: { loot: `file:${store}` } });
-  assert.match(assertExit(await dlx('thief'), 125).stderr, /names a folder of this machine/);
+  assert.match(
+    assertExit(await dlx('thief'), 125).stderr,
+    /names a folder of this machine|LOCAL_SUBDEP_NOT_ALLOWED/,
+  );
   assert.deepEqual(installs(world), []);
 
   // A dependency from git moves the whole install into the second sandbox.

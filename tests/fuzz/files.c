@@ -246,12 +246,13 @@ static bool has_no_credentials(const char *text)
 /* What a build is told of the user's settings has no address with a password. */
 static void check_settings(Span input)
 {
-    static const char *const files[] = {".npmrc", ".config/uv/uv.toml", ".netrc"};
+    static const char *const files[] = {".npmrc", ".config/uv/uv.toml", ".netrc",
+                                        ".config/pnpm/config.yaml"};
     size_t choice = input_take(&input) % ARRAY_LEN(files);
     const Policy policy = {.home = (char *)fuzz_folder()};
     Plan sketch = {.policy = &policy};
     const Request request = {
-        .policy = &policy, .sketch = &sketch, .runner.tool = choice ? RUNNER_UV : RUNNER_PNPM};
+        .policy = &policy, .sketch = &sketch, .runner.tool = choice % 3 ? RUNNER_UV : RUNNER_PNPM};
     __attribute__((cleanup(settings_clear))) Settings settings = {0};
 
     fuzz_write(files[choice], input);
@@ -259,6 +260,8 @@ static void check_settings(Span input)
     fuzz_write(files[choice], span_of(""));
     for (size_t i = 0; i < settings.public_env.count; i++)
         require(has_no_credentials(strchr(settings.public_env.items[i], '=')));
+    for (size_t i = 0; i < settings.public_npmrc.count; i++)
+        require(has_no_credentials(strrchr(settings.public_npmrc.items[i], '=')));
     for (size_t i = 0; i < settings.addresses.count; i++)
         require(has_no_credentials(settings.addresses.items[i]));
 }

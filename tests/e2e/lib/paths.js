@@ -11,7 +11,9 @@ export const NODE = process.execPath;
 export const CONDA = realPathOrNull(path.join(ROOT, '.cache/conda'));
 
 /** The PATH that tests hand out: this Node and the system, but nothing in the real home. */
+const OTHER_TOOLS = process.env.MCPCAGE_TEST_TOOLS;
 export const SYSTEM_PATH = [
+  ...(OTHER_TOOLS ? [OTHER_TOOLS] : []),
   ...new Set([path.dirname(NODE), '/usr/local/bin', '/usr/bin', '/bin', '/usr/sbin', '/sbin']),
 ].join(':');
 
@@ -37,8 +39,8 @@ function isProgram(file) {
 
 /** A program of the conda-forge environment, or null. */
 export function condaTool(name) {
-  const file = CONDA && path.join(CONDA, 'bin', name);
-  return file && isProgram(file) ? file : null;
+  const folders = [OTHER_TOOLS, CONDA && path.join(CONDA, 'bin')].filter(Boolean);
+  return folders.map((folder) => path.join(folder, name)).find(isProgram) ?? null;
 }
 
 /** A program of the system, else of the conda-forge environment, else on the caller's PATH. */

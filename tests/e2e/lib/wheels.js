@@ -63,3 +63,20 @@ export async function serveIndex(world, files, { login, signal } = {}) {
   signal?.addEventListener('abort', () => server.close().closeAllConnections());
   return `http://127.0.0.1:${await listen(world, server)}/simple`;
 }
+
+export const printing = (text) => `def main():\n    print("${text}")\n`;
+
+/** A source tree whose build back end runs `code`, and then hands over a wheel that is ready. */
+export async function writeProject(world, name, version, code) {
+  const wheel = await buildWheel(world, name, printing(`built ${version}`), { version });
+  const folder = world.mkdir(`${name}-${version}`);
+  const system = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]';
+  world.write(`${folder}/pyproject.toml`, `[build-system]\n${system}\n`);
+  execFileSync('cp', [wheel, folder]);
+  world.write(
+    `${folder}/backend.py`,
+    `import os, shutil\n${code}\ndef build_wheel(folder, *rest, **more):
+    return os.path.basename(shutil.copy("${path.basename(wheel)}", folder))\n`,
+  );
+  return folder;
+}

@@ -9,6 +9,9 @@ import { listen, ROOT } from '../lib/index.js';
 
 const packed = new Map(); // Real packages by folder, for all of a file's tests.
 
+// What npm 12 needs before it fetches from git or runs a script.
+const PERMISSIONS = 'allow-git=all\nallow-remote=all\ndangerously-allow-all-scripts=true\n';
+
 // Most files of a real package are never loaded, and an install's time goes by their number.
 const LEFT_OUT = ['./node_modules', '*.map', '*.ts', '*.[cm]ts', '*.md', './test', 'examples'];
 
@@ -44,7 +47,7 @@ export class Registry {
   #archives = new Map();
 
   /** With `token`, it serves only those who show it. The world's ~/.npmrc is pointed at it. */
-  static async start(world, { token } = {}) {
+  static async start(world, { token, permitsAll = true } = {}) {
     const registry = new Registry();
     registry.world = world;
     registry.server = http.createServer((request, reply) => {
@@ -55,6 +58,10 @@ export class Registry {
     registry.url = `http://127.0.0.1:${await listen(world, registry.server)}/`;
     const login = token ? `${registry.url.slice('http:'.length)}:_authToken=\${TEST_TOKEN}\n` : '';
     world.write('~/.npmrc', `registry=${registry.url}\nupdate-notifier=false\n${login}`);
+    if (permitsAll) {
+      fs.appendFileSync(world.path('~/.npmrc'), PERMISSIONS);
+      world.write('~/.config/pnpm/config.yaml', 'blockExoticSubdeps: false\n');
+    }
     if (token) world.env.TEST_TOKEN = token;
     return registry;
   }
@@ -116,4 +123,13 @@ export class Registry {
     reply.writeHead(this.#packages.has(name) ? 200 : 404, { 'content-type': 'application/json' });
     return reply.end(JSON.stringify(this.#packages.get(name) ?? { error: 'Not found' }));
   }
+}
+
+/** Makes a repository of a folder. Gives its address. */
+export function commit(folder) {
+  const git = (...args) => execFileSync('git', ['-C', folder, ...args], { stdio: 'pipe' });
+  git('init');
+  git('add', '.');
+  git('-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'all');
+  return `git+file://${folder}`;
 }

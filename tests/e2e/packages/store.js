@@ -25,3 +25,7 @@ export function filesHolding(world, text) {
   const folders = ['store/packages', 'store/servers'].map((name) => world.path(name));
   return spawnSync('grep', ['-rlF', text, ...folders], { encoding: 'utf8' }).stdout;
 }
+
+export async function majorVersion(world, program) {
+  return parseInt((await world.runBare([program, '--version'])).stdout);
+}

@@ -1,0 +1,198 @@
+// The user's settings must hold in an install as they do for the runner itself, which is the control.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import test from 'node:test';
+
+import { assertExit, CONDA, condaTool, needsConda, needsTools, World } from './lib/index.js';
+import { buildWheel, printing, serveIndex, writeProject } from './lib/wheels.js';
+import { commit, Registry, writePackage } from './packages/registry.js';
+import { filesHolding, majorVersion, UNHURRIED } from './packages/store.js';
+
+const NEEDS_NPM = { skip: needsTools('npm', 'git') };
+const NEEDS_UV = { skip: needsConda('uv', 'uvx') };
+const TELLS_IF_BUILT = {
+  scripts: { postinstall: ': >built' },
+  main: `console.log(require('fs').existsSync(__dirname + '/built'))`,
+};
+const DEFAULTS = { permitsAll: false };
+let servers = 0;
+
+/** Runs a line bare and then as a new server. Gives mcpcage's result, once both have agreed. */
+async function compare(world, line, expected, env) {
+  const caches = { npm_config_cache: world.path(`cache-${++servers}`), UV_NO_CACHE: '1' };
+  caches.XDG_CACHE_HOME = caches.npm_config_cache;
+  const bare = await world.runBare(line, { env: { ...env, ...caches } });
+  const caged = await world.run(['--name', `s${servers}`, ...UNHURRIED], line, { env });
+  for (const result of [bare, caged]) {
+    if (expected instanceof RegExp) assert.match(result.code ? result.stderr : '', expected);
+    else assert.equal(assertExit(result).stdout.trim().split('\n').at(-1), expected, result.stderr);
+  }
+  assert.doesNotMatch(caged.stderr, /as typed/);
+  return caged;
+}
+
+/** Two registries with a package of the same name. ~/.npmrc names only the public one. */
+async function twoRegistries(t) {
+  const world = new World(t);
+  const [corporate, common] = [
+    await Registry.start(world, DEFAULTS),
+    await Registry.start(world, DEFAULTS),
+  ];
+  corporate.publish('@corp/tool', { main: 'console.log("private")' });
+  common.publish('@corp/tool', { main: 'console.log("public")' });
+  return { world, corporate, common };
+}
+
+/** A repository whose program is that of its dependency @corp/tool, fetched in its build. */
+function repositoryUsingTool(world) {
+  const prepare = 'tail -n 1 node_modules/@corp/tool/cli.js > cli.js.new; cat cli.js.new >> cli.js';
+  const fields = { devDependencies: { '@corp/tool': '1' }, scripts: { prepare }, main: '' };
+  return commit(writePackage(world, 'source', fields));
+}
+
+test("npm's global file counts, wherever the prefix puts it", NEEDS_NPM, async (t) => {
+  const { world, corporate } = await twoRegistries(t);
+  const line = ['npx', '-y', '@corp/tool'];
+  world.mkdir('prefix/lib');
+  world.write('prefix/etc/npmrc', `@corp:registry=${corporate.url}\n`);
+
+  await compare(world, line, 'public');
+  await compare(world, line, 'private', { NPM_CONFIG_PREFIX: world.path('prefix') });
+  fs.appendFileSync(world.path('~/.npmrc'), `prefix=${world.path('prefix')}\n`);
+  await compare(world, line, 'private');
+});
+
+test("npm's rules on git hold in a build too", NEEDS_NPM, async (t) => {
+  const { world, corporate } = await twoRegistries(t);
+  fs.appendFileSync(world.path('~/.npmrc'), `@corp:registry=${corporate.url}\n`);
+  const repository = repositoryUsingTool(world);
+  if (!/allow-git/.test((await world.runBare(['npm', 'config', 'ls', '-l'])).stdout)) {
+    return t.skip('this npm has no allow-git');
+  }
+
+  await compare(world, ['npx', '-y', repository], /EALLOWGIT/, { npm_config_allow_git: 'none' });
+  const allowed = ['--allow-git=root', '--dangerously-allow-all-scripts'];
+  await compare(world, ['npx', '-y', ...allowed, repository], 'private');
+});
+
+test('npm runs the scripts that it would run itself', NEEDS_NPM, async (t) => {
+  const world = new World(t);
+  (await Registry.start(world, DEFAULTS)).publish('native', TELLS_IF_BUILT);
+  const npx = (...options) => ['npx', '-y', ...options, 'native'];
+  const skipsUnlisted = (await majorVersion(world, 'npm')) >= 12;
+
+  const { stderr } = await compare(world, npx(), `${!skipsUnlisted}`);
+  assert.equal(/add --allow-scripts=native/.test(stderr), skipsUnlisted);
+  if (/allow-scripts/.test((await world.runBare(['npm', 'config', 'ls', '-l'])).stdout)) {
+    await compare(world, npx('--allow-scripts=native'), 'true');
+    await compare(world, npx('--strict-allow-scripts'), /allow-scripts/);
+    await compare(world, npx('--strict-allow-scripts'), 'true', {
+      npm_config_allow_scripts: 'native',
+    });
+  }
+
+  fs.appendFileSync(world.path('~/.npmrc'), 'allow-scripts=native\nignore-scripts\n');
+  const overridden = { npm_config_ignore_scripts: '', pnpm_config_ignore_scripts: 'false' };
+  await compare(world, npx(), 'false', overridden);
+});
+
+test(
+  "a build by pnpm keeps the user's registries",
+  { skip: needsTools('git') || needsConda('pnpm') },
+  async (t) => {
+    const { world, corporate } = await twoRegistries(t);
+    const pnpm = condaTool('pnpm');
+    const source = { dependencies: { '@corp/tool': '1' }, main: 'require("@corp/tool/cli.js")' };
+    const line = [pnpm, 'dlx', commit(writePackage(world, 'source', source))];
+    const npmrc = world.read('~/.npmrc');
+
+    await compare(world, line, 'public');
+    world.write('~/.npmrc', `${npmrc}@corp:registry=${corporate.url}\n`);
+    await compare(world, line, 'private');
+    if ((await majorVersion(world, pnpm)) < 11) return;
+
+    world.write('~/.npmrc', npmrc);
+    const login = `_auth: {"https://other.test/": {"@other": {authToken: a-token-of-the-test}}}`;
+    world.write(
+      '~/.config/pnpm/config.yaml',
+      `registries:\n  "@corp": ${corporate.url}\n${login}\n`,
+    );
+    await compare(world, line, 'private');
+    assert.equal(filesHolding(world, 'a-token-of-the-test'), '');
+  },
+);
+
+function pythonWorld(t) {
+  const world = new World(t);
+  world.env.PATH = `${CONDA}/bin:${world.env.PATH}`;
+  return world;
+}
+
+async function sourceArchive(world, name, version, code) {
+  await writeProject(world, name, version, code);
+  const archive = world.path(`${name}-${version}.tar.gz`);
+  assertExit(await world.runBare(['tar', 'czf', archive, '-C', world.root, `${name}-${version}`]));
+  return archive;
+}
+
+test("uv's system file counts, in a build too", NEEDS_UV, async (t) => {
+  const world = pythonWorld(t);
+  const common = await serveIndex(world, await buildWheel(world, 'tool', printing('public')));
+  const corporate = await serveIndex(world, await sourceArchive(world, 'tool', '2.0', ''));
+  world.env.UV_DEFAULT_INDEX = common;
+  world.write('~/.config/uv/uv.toml', '# Nothing of mine.\n');
+  world.write('system/uv/uv.toml', `[[index]]\nurl = "${corporate}"\n`);
+  const env = { XDG_CONFIG_DIRS: `${world.path('none')}:${world.path('system')}` };
+
+  await compare(world, ['uvx', 'tool'], 'built 2.0', env);
+  await compare(world, ['uvx', 'tool'], 'public', { ...env, UV_NO_SYSTEM_CONFIG: '1' });
+  await compare(world, ['uvx', 'tool'], /disabled/, { ...env, UV_NO_BUILD_PACKAGE: 'tool' });
+});
+
+test(
+  'an index in a folder is seen, and one at a relative path is not passed over',
+  NEEDS_UV,
+  async (t) => {
+    const world = pythonWorld(t);
+    const wheel = await buildWheel(world, 'tool', printing('private'), { version: '2.0' });
+    const name = wheel.split('/').at(-1);
+    world.env.UV_DEFAULT_INDEX = await serveIndex(
+      world,
+      await buildWheel(world, 'tool', printing('public')),
+    );
+    world.write(`index/tool/${name}`, fs.readFileSync(wheel));
+    world.write('index/tool/index.html', `<a href="${name}">${name}</a>`);
+
+    const relative = await world.mcpcage(['install', '--', 'uvx', 'tool'], {
+      env: { UV_INDEX: './index' },
+    });
+    assert.match(assertExit(relative, 1).stderr, /\.\/index, which is not an absolute path/);
+    world.write('~/.config/uv/uv.toml', `[[index]]\nurl = "file://${world.path('index')}"\n`);
+    await compare(world, ['uvx', 'tool'], 'private');
+  },
+);
+
+test(
+  'a package that uv must build from source is not built in the download',
+  NEEDS_UV,
+  async (t) => {
+    const world = pythonWorld(t);
+    const netrc = world.write('~/.netrc', 'machine other.test login me password a-password\n');
+    const peeks = `assert not os.path.exists("${netrc}"), "saw the login"`;
+    world.env.UV_DEFAULT_INDEX = await serveIndex(
+      world,
+      await sourceArchive(world, 'tool', '1.0', peeks),
+    );
+    const run = async (env) => {
+      assert.match((await world.runBare(['uvx', 'tool'], { env })).stderr, /saw the login/);
+      const caged = await world.run(['--name', `s${++servers}`, ...UNHURRIED], ['uvx', 'tool'], {
+        env,
+      });
+      assert.equal(assertExit(caged).stdout, 'built 1.0\n');
+    };
+
+    await run({ UV_NO_BINARY_PACKAGE: 'tool' });
+    world.write('~/.config/uv/uv.toml', 'no-binary-package = ["tool"]\n');
+    await run();
+  },
+);
