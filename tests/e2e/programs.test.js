@@ -213,6 +213,15 @@ test('a link that a server left in place of its script is refused', async (t) =>
   assertExit(await world.run(['--read', other], [NODE, script]));
 });
 
+test('a shell script without #! runs, as it does for execvp', async (t) => {
+  const world = new World(t);
+  const launcher = world.write('~/tool/launcher', '# No shebang.\necho "$1"\n', 0o755);
+  assert.equal(assertExit(await world.runBare([launcher, 'bare'])).stdout, 'bare\n');
+  assert.equal(assertExit(await world.run([], [launcher, 'caged'])).stdout, 'caged\n');
+  const python = world.write('~/tool/server.py', '# No shebang.\nprint(1)\n', 0o755);
+  assert.match(assertExit(await world.run([], [python]), 126).stderr, /put its interpreter/);
+});
+
 test('a missing command gives 127, and one that cannot run 126', async (t) => {
   const world = new World(t);
   const orphan = world.write('~/orphan', '#!/usr/bin/env no-such-interpreter\n', 0o755);

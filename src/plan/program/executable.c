@@ -125,6 +125,13 @@ static int follow_interpreter(Finder *finder, const Found *script, const char *n
     return 0;
 }
 
+/* execvp gives a file without #! to the shell, and pnpm 12's launcher counts on that. Any other
+ * such file is more likely a mistake, which deserves a better message than the shell's. */
+static bool is_bare_shell_script(const Found *file, const FileHead *head)
+{
+    return text_starts_with(head->bytes, "# ") && !strchr(path_name(file->path.real), '.');
+}
+
 static int follow(Finder *finder, const Found *file, int depth, Error *err)
 {
     const char *reason = depth == 0 ? "the command" : "its interpreter";
@@ -153,7 +160,9 @@ static int follow(Finder *finder, const Found *file, int depth, Error *err)
             uv_show_needs(finder, file);
         return 0;
     }
-    if (!shebang_parse(head.bytes, folder, &shebang)) {
+    if (is_bare_shell_script(file, &head)) {
+        shebang.interpreter = xstrdup("/bin/sh");
+    } else if (!shebang_parse(head.bytes, folder, &shebang)) {
         error_set(err, EACCES, "%s is neither a program nor a script that starts with #!",
                   file->named);
         return error_mend(err, "put its interpreter in front of it");
