@@ -36,6 +36,12 @@ end_to_end_tests() {
     return "$status"
 }
 
+# They need a newer Node than the rest.
+newest_runner_tests() {
+    PATH=$PWD/.cache/node/bin:$PATH MCPCAGE_TEST_TOOLS=$PWD/tests/runners/node_modules/.bin \
+        end_to_end_tests build tests/e2e/packages-{scripts,settings}.test.js
+}
+
 # Prints the given files, but for slow ones that spend their time where no sanitizer looks: in the
 # static init and probe, and in other people's programs.
 worth_sanitizing() {
@@ -43,8 +49,8 @@ worth_sanitizing() {
     for file; do
         case ${MCPCAGE_TEST_THOROUGH-}:$(basename "$file" .test.js) in
         :backend-firejail | :backend-old-landlock | :network-clients | :packages-python | \
-            :packages-scripts | :programs-python | :seccomp | :selftest | :serve-clients | \
-            :serve-packages | :servers) ;;
+            :packages-scripts | :packages-settings | :programs-python | :seccomp | :selftest | \
+            :serve-clients | :serve-packages | :servers) ;;
         *) echo "$file" ;;
         esac
     done

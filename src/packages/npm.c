@@ -211,13 +211,15 @@ static void allow_named_builds(const Runner *runner, Step *step)
 
 /* pnpm copies any folder that a package names as a dependency, and a download sees the shared
  * store and the user's keys. The line's own folders have become archives by now. */
-static int refuse_copied_folders(const Installer *installer, Error *err)
+static int vet_pnpm_lock(const Installer *installer, bool *needs_build, Error *err)
 {
     AUTO_FREE char *text = NULL;
 
     if (file_read(installer->install.fd, "tree/pnpm-lock.yaml", MAX_LOCK_BYTES, &text, NULL, err) <
         0)
         return -1;
+    /* pnpm 12 is no Node program, so it passes the guard, and leaves a repository unbuilt. */
+    *needs_build = strstr(text, "type: git") || strstr(text, "gitHosted: true");
     if (!strstr(text, "type: directory"))
         return 0;
     error_fill(err, EPERM, "a package names a folder of this machine as a dependency");
@@ -276,7 +278,7 @@ static int fill_tree(Installer *installer, const Inputs *inputs, StepKind kind, 
         return error_mend(err, STEP_MEND_OF_FULL_DISK);
     }
     if (result == 0 && kind == STEP_DOWNLOAD && !*needs_build && uses_pnpm(installer))
-        return refuse_copied_folders(installer, err);
+        return vet_pnpm_lock(installer, needs_build, err);
     return result;
 }
 

@@ -223,3 +223,20 @@ test('pnpm gives a dependency no more than dlx would', { skip: NEEDS_PNPM }, asy
   const ran = (name) => world.exists(`${installs(world)[0]}/tree/node_modules/${name}/ran`);
   assert.deepEqual([ran('named'), ran('unnamed')], [true, false]);
 });
+
+test("pnpm's download runs no prepare script", { skip: NEEDS_PNPM }, async (t) => {
+  const world = new World(t);
+  const registry = await Registry.start(world);
+  fs.appendFileSync(world.path('~/.npmrc'), 'dangerously-allow-all-builds=true\n');
+  fs.appendFileSync(world.path('~/.config/pnpm/config.yaml'), 'dangerouslyAllowAllBuilds: true\n');
+  const planted = `${world.mkdir('store/pnpm-store')}/planted`;
+  const source = writePackage(world, 'source', { scripts: { prepare: `touch ${planted}; true` } });
+  commit(source);
+  registry.publish('user', { dependencies: { source: registry.publishRepository(source) } });
+
+  const { stderr } = await world.run(UNHURRIED, [condaTool('pnpm'), 'dlx', 'user']);
+  assert.match(stderr, /downloading user with pnpm.*building user with pnpm/s);
+  assert.ok(!world.exists(planted));
+  assertExit(await world.runBare(['npx', '-y', 'user']));
+  assert.ok(world.exists(planted));
+});

@@ -3,13 +3,21 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 
-import { assertExit, CONDA, condaTool, needsConda, needsTools, World } from './lib/index.js';
+import {
+  assertExit,
+  CONDA,
+  condaTool,
+  needsConda,
+  needsFirstPass,
+  needsTools,
+  World,
+} from './lib/index.js';
 import { buildWheel, printing, serveIndex, writeProject } from './lib/wheels.js';
 import { commit, Registry, writePackage } from './packages/registry.js';
 import { filesHolding, majorVersion, UNHURRIED } from './packages/store.js';
 
-const NEEDS_NPM = { skip: needsTools('npm', 'git') };
-const NEEDS_UV = { skip: needsConda('uv', 'uvx') };
+const NEEDS_NPM = { skip: needsFirstPass() || needsTools('npm', 'git') };
+const NEEDS_UV = { skip: needsFirstPass() || needsConda('uv', 'uvx') };
 const TELLS_IF_BUILT = {
   scripts: { postinstall: ': >built' },
   main: `console.log(require('fs').existsSync(__dirname + '/built'))`,
@@ -98,7 +106,7 @@ test('npm runs the scripts that it would run itself', NEEDS_NPM, async (t) => {
 
 test(
   "a build by pnpm keeps the user's registries",
-  { skip: needsTools('git') || needsConda('pnpm') },
+  { skip: needsFirstPass() || needsTools('git') || needsConda('pnpm') },
   async (t) => {
     const { world, corporate } = await twoRegistries(t);
     const pnpm = condaTool('pnpm');
