@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "packages/installs.h"
 #include "store/log.h"
+#include "store/server_lock.h"
 
 enum {
     MAX_ENTRIES = 65536
@@ -155,7 +156,11 @@ int inventory_reset(int server_fd, const char *name, Error *err)
     if (lock_fd < 0 || fcntl(lock_fd, F_OFD_SETLK, &all) < 0) {
         if (lock_fd < 0 || (errno != EAGAIN && errno != EACCES))
             return error_errno(err, "cannot lock the folder of %s", name);
-        error_fill(err, EBUSY, "%s is running or being installed, so nothing was removed", name);
+        if (server_lock_is_held(&(ServerStore){.lock_fd = lock_fd}, LOCK_INSTALLING)) {
+            error_fill(err, EBUSY, "%s is being installed, so nothing was removed", name);
+            return error_mend(err, "try again when that has ended; 'mcpcage ps' shows its steps");
+        }
+        error_fill(err, EBUSY, "%s is running, so nothing was removed", name);
         return error_mend(err, "end it first, with 'mcpcage stop %s'", name);
     }
     if (dir_list(server_fd, ".", MAX_ENTRIES, &names, err) < 0)

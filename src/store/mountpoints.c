@@ -90,20 +90,33 @@ static int clear_away(const Maker *maker, int folder, const char *path, const st
     return 0;
 }
 
-/* A back end without a tree of its own has links where the others have mount points. One of those
- * may also be left by a start whose back end has failed, or is about to. */
+/* How a copy differs that may need what is in our way, or NULL. A back end without a tree of its
+ * own has links where the others have mount points, and a link shows nothing once it is moved. */
+static const char *find_rival(const Maker *maker, const char *path, const struct stat *status)
+{
+    bool is_in_place = !plan_has_own_tree(maker->plan);
+
+    if (server_lock_is_held(maker->store, is_in_place ? LOCK_WITH_TREE : LOCK_IN_PLACE))
+        return "under another back end";
+    if (is_in_place && !S_ISREG(status->st_mode) && strlist_has(maker->made, path) &&
+        server_lock_is_held(maker->store, LOCK_IN_PLACE))
+        return "with other grants";
+    return NULL;
+}
+
 static int make_room(const Maker *maker, int folder, const char *path, struct stat *status,
                      bool wants_link, Error *err)
 {
-    if (S_ISLNK(status->st_mode) == wants_link || !strlist_has(maker->made, path))
-        return clear_away(maker, folder, path, status, err);
-    if (server_lock_is_held(maker->store,
-                            plan_has_own_tree(maker->plan) ? LOCK_IN_PLACE : LOCK_WITH_TREE))
+    const char *rival = find_rival(maker, path, status);
+
+    if (rival)
         return error_set(err, EBUSY,
-                         "a copy of this server runs under another back end, and needs its %s as "
-                         "it is; stop it, or give this one another --name",
-                         path);
-    remove_if_empty(maker->store, path);
+                         "a copy of this server runs %s, and may need its %s as it is; stop it, or "
+                         "give this one another --name",
+                         rival, path);
+    /* It may be left from a start whose back end has failed. */
+    if ((wants_link || S_ISLNK(status->st_mode)) && strlist_has(maker->made, path))
+        remove_if_empty(maker->store, path);
     if (fstatat(folder, path_name(path), status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
     return clear_away(maker, folder, path, status, err);
@@ -171,7 +184,7 @@ static void foresee(const ServerStore *store, const Mount *state, const Mount *m
 
         is_missing = is_missing || fstatat(store->fd, part, &status, AT_SYMLINK_NOFOLLOW) < 0;
         if (is_missing)
-            strlist_add(made, part);
+            strlist_add_once(made, part);
     }
 }
 
@@ -237,29 +250,35 @@ static int make_all(const ServerStore *store, const Plan *plan, const Notifier *
     return result;
 }
 
+static void let_go(const ServerStore *store)
+{
+    static const ServerLock held[] = {LOCK_STARTED, LOCK_WITH_TREE, LOCK_IN_PLACE, LOCK_RUNNING};
+
+    sweep_if_alone(store);
+    for (size_t i = 0; i < ARRAY_LEN(held); i++)
+        (void)server_lock_try(store, held[i], F_UNLCK);
+}
+
 int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                      Error *err)
 {
-    sweep_if_alone(store);
-    if (server_lock_take(store, LOCK_RUNNING, F_RDLCK, err) < 0 ||
-        (!plan_has_own_tree(plan) && server_lock_take(store, LOCK_IN_PLACE, F_RDLCK, err) < 0))
-        return -1;
-    return make_all(store, plan, notifier, err);
-}
+    ServerLock kind = plan_has_own_tree(plan) ? LOCK_WITH_TREE : LOCK_IN_PLACE;
 
-int mountpoints_claim(const ServerStore *store, const Plan *plan, Error *err)
-{
-    return plan_has_own_tree(plan) ? server_lock_take(store, LOCK_WITH_TREE, F_RDLCK, err) : 0;
+    sweep_if_alone(store);
+    if (server_lock_take(store, LOCK_RUNNING, F_RDLCK, err) == 0 &&
+        server_lock_take(store, kind, F_RDLCK, err) == 0 &&
+        make_all(store, plan, notifier, err) == 0)
+        return 0;
+    let_go(store); /* Or two that wait for each other would do so for good. */
+    return -1;
 }
 
 void mountpoints_release(const ServerStore *store)
 {
-    static const ServerLock held[] = {LOCK_WITH_TREE, LOCK_IN_PLACE, LOCK_RUNNING, LOCK_WORKING};
     Error ignored; /* The next start sweeps what is left. */
 
     if (server_lock_take(store, LOCK_WORKING, F_WRLCK, &ignored) < 0)
         return;
-    sweep_if_alone(store);
-    for (size_t i = 0; i < ARRAY_LEN(held); i++)
-        (void)server_lock_try(store, held[i], F_UNLCK);
+    let_go(store);
+    (void)server_lock_try(store, LOCK_WORKING, F_UNLCK);
 }

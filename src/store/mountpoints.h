@@ -4,12 +4,9 @@
 #include "store/store.h"
 
 /* Makes them, clearing away whatever the server left in their way, and follows no link. The
- * caller holds LOCK_WORKING. EBUSY: a copy under another back end needs one as it is. */
+ * caller holds LOCK_WORKING. EBUSY: another copy may need one as it is. */
 int mountpoints_make(const ServerStore *store, const Plan *plan, const Notifier *notifier,
                      Error *err);
-
-/* For when the back end has started. Until then, a start that falls back may take them away. */
-int mountpoints_claim(const ServerStore *store, const Plan *plan, Error *err);
 
 /* Removes them, unless another copy of the server still runs. */
 void mountpoints_release(const ServerStore *store);

@@ -7,9 +7,10 @@
 typedef enum {
     LOCK_WORKING,   /* Changing the folder. One at a time. */
     LOCK_RUNNING,   /* From a start's first mount point to its end. */
-    LOCK_WITH_TREE, /* Running with grants mounted in the server's home, */
+    LOCK_WITH_TREE, /* For as long: with grants mounted in the server's home, */
     LOCK_IN_PLACE,  /* or with links to them there. */
     LOCK_INSTALLING,
+    LOCK_STARTED, /* Its back end works, so it will not fall back. */
 } ServerLock;
 
 /* `type` is F_RDLCK, F_WRLCK or F_UNLCK. */

@@ -244,29 +244,39 @@ static int prepare_folder(const ServerStore *store, Plan *plan, const Notifier *
     return 0;
 }
 
-static int prepare_store(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
-{
-    if (record_plan(store, plan, notifier, err) < 0)
-        return -1;
-    if (server_lock_take(store, LOCK_WORKING, F_WRLCK, err) < 0) {
-        close_fd(&store->lock_fd); /* Or store_close would wait as long again. */
-        return -1;
-    }
-
-    int result = prepare_folder(store, plan, notifier, err);
-
-    (void)server_lock_try(store, LOCK_WORKING, F_UNLCK);
-    return result;
-}
-
-int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+int store_record(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
 {
     for (size_t i = 0; i < plan->own_folders.count; i++)
         if (dir_ensure_path(plan->own_folders.items[i], 0700, err) < 0)
             return error_wrap(err, "mcpcage's own folder must exist in order to be hidden");
-    if (prepare_store(store, plan, notifier, err) < 0)
-        return err->code == EBUSY ? -1 : blame_store(plan->territory.store, err);
+    if (record_plan(store, plan, notifier, err) < 0)
+        return blame_store(plan->territory.store, err);
     return 0;
+}
+
+static int lock_or_close(ServerStore *store, ServerLock lock, short type, const char *path,
+                         Error *err)
+{
+    if (server_lock_take(store, lock, type, err) == 0)
+        return 0;
+    close_fd(&store->lock_fd); /* Or store_close would wait as long again. */
+    return blame_store(path, err);
+}
+
+int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err)
+{
+    if (lock_or_close(store, LOCK_WORKING, F_WRLCK, plan->territory.store, err) < 0)
+        return -1;
+
+    int result = prepare_folder(store, plan, notifier, err);
+
+    (void)server_lock_try(store, LOCK_WORKING, F_UNLCK);
+    return result == 0 || err->code == EBUSY ? result : blame_store(plan->territory.store, err);
+}
+
+int store_mark_installing(ServerStore *store, const char *path, Error *err)
+{
+    return lock_or_close(store, LOCK_INSTALLING, F_RDLCK, path, err);
 }
 
 void store_close(ServerStore *store)

@@ -20,8 +20,15 @@ typedef struct {
 /* Opens the folder of the server `name`, making it and the store if need be. */
 int store_open(const char *path, const char *name, ServerStore *ret, Error *err);
 
-/* Makes what the plan needs on disk, and notes in its mounts which folders the state is. */
+/* Notes the plan's writable folders and config file, for later starts to know. */
+int store_record(const ServerStore *store, Plan *plan, const Notifier *notifier, Error *err);
+
+/* Makes what the plan needs in the server's folder, and notes in its mounts which folders the state
+ * is. EBUSY: another copy is in the way, and the call can be repeated. */
 int store_prepare(ServerStore *store, Plan *plan, const Notifier *notifier, Error *err);
+
+/* Keeps `reset` off the server until store_close. `path` is the store's. */
+int store_mark_installing(ServerStore *store, const char *path, Error *err);
 
 /* For when the sandbox is gone. The last copy of a server to end takes its mount points away. */
 void store_close(ServerStore *store);

@@ -1,11 +1,20 @@
 /* From a policy to a running server. Nothing of the server's runs until every wall stands. */
 #include <fcntl.h>
+#include <poll.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/process.h"
 #include "plan/container.h"
-#include "store/mountpoints.h"
+#include "store/server_lock.h"
 #include "supervisor/run.h"
+
+enum {
+    /* For a copy in the way: to fall back, or once it has started, to end. */
+    STARTING_PATIENCE_MS = 30000,
+    ENDING_PATIENCE_MS = 2000,
+    RETRY_MS = 20,
+};
 
 typedef struct {
     RelayFds ours;
@@ -79,17 +88,36 @@ static int make_plan(Run *run, Error *err)
     return run->backend_failed ? -1 : 0;
 }
 
+/* Any signal ends the wait. */
+static int outwait_other_copy(Run *run, Error *err)
+{
+    uint64_t deadline = clock_now_ms() + STARTING_PATIENCE_MS;
+
+    while (err->code == EBUSY && clock_now_ms() < deadline &&
+           poll(&(struct pollfd){.fd = run->signal_fd, .events = POLLIN}, 1, RETRY_MS) == 0) {
+        if (store_prepare(&run->store, run->plan, run->notifier, err) == 0)
+            return 0;
+        if (deadline > clock_now_ms() + ENDING_PATIENCE_MS &&
+            server_lock_is_held(&run->store, LOCK_STARTED))
+            deadline = clock_now_ms() + ENDING_PATIENCE_MS;
+    }
+    return -1;
+}
+
 /* A start must not be refused for the sake of a back end that would fail anyway. The copy in its
  * way has then fallen back, and this one will too. */
 static int prepare_store(Run *run, Error *err)
 {
     Error failure = {0};
 
+    if (store_record(&run->store, run->plan, run->notifier, err) < 0)
+        return -1;
     if (store_prepare(&run->store, run->plan, run->notifier, err) == 0)
         return 0;
     run->backend_failed = err->code == EBUSY && backend_probe(run->plan, &failure) < 0;
-    if (run->backend_failed)
-        *err = failure;
+    if (!run->backend_failed)
+        return outwait_other_copy(run, err);
+    *err = failure;
     return -1;
 }
 
@@ -180,7 +208,7 @@ static int make_sandbox(Run *run, Pipes *pipes, Error *err)
     };
 
     run->backend_failed = backend_start(plan, &launch, &run->sandbox, err) < 0;
-    if (run->backend_failed || mountpoints_claim(&run->store, plan, err) < 0)
+    if (run->backend_failed || server_lock_take(&run->store, LOCK_STARTED, F_RDLCK, err) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_LEN(pipes->servers); i++)
         close_fd(&pipes->servers[i]);

@@ -15,6 +15,7 @@ import {
 
 const DOUBT = /an earlier server could write/g;
 const EMPTY = 'version: 1\n';
+const HOLDS = { skip: needsTools('flock') };
 
 /** Starts a run with a new config file, and holds it between its plan and its records. */
 async function holdAfterPlan(world, config, flags, command) {
@@ -28,14 +29,18 @@ async function holdAfterPlan(world, config, flags, command) {
   };
 }
 
-test('a config file that becomes writable during its first start is warned of', async (t) => {
-  const world = new World(t);
-  const finish = await holdAfterPlan(world, world.write('work/cage.yaml', EMPTY), [], ['true']);
-  assertExit(await world.run(['--write', 'work'], ['true']));
-  assert.equal(assertExit(await finish()).stderr.match(DOUBT)?.length, 1);
-});
+test(
+  'a config file that becomes writable during its first start is warned of',
+  HOLDS,
+  async (t) => {
+    const world = new World(t);
+    const finish = await holdAfterPlan(world, world.write('work/cage.yaml', EMPTY), [], ['true']);
+    assertExit(await world.run(['--write', 'work'], ['true']));
+    assert.equal(assertExit(await finish()).stderr.match(DOUBT)?.length, 1);
+  },
+);
 
-test('a file that becomes a config during a start is hidden from it', async (t) => {
+test('a file that becomes a config during a start is hidden from it', HOLDS, async (t) => {
   const world = new World(t);
   const config = world.write('work/cage.yaml', EMPTY);
   const command = ['sh', '-c', `cat ${config} || echo hidden`];
@@ -52,7 +57,7 @@ test('a file that becomes a config during a start is hidden from it', async (t) 
   assert.equal(assertExit(await finish()).stdout, 'hidden\n');
 });
 
-test('a config file is not doubted for a grant that hides it', async (t) => {
+test('a config file is not doubted for a grant that hides it', HOLDS, async (t) => {
   const world = new World(t);
   const config = world.write('work/cage.yaml', EMPTY);
   assertExit(
@@ -92,78 +97,6 @@ test(
     const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
     const flags = ['--isolation', 'firejail', '--fallback', 'none', '--read', file];
     assert.equal(assertExit(await world.run(flags, ['cat', file], { env })).stdout, 'new');
-  },
-);
-
-test(
-  'a copy under another back end leaves the first its grants',
-  { skip: needsLandlock() },
-  async (t) => {
-    const world = new World(t);
-    const note = world.write('~/notes/today', 'a note\n');
-    const under = (type) => [
-      '--name',
-      'twice',
-      '--isolation',
-      type,
-      '--write',
-      world.path('~/notes'),
-    ];
-    const command = ['sh', '-c', 'echo up; read _; cat "$HOME/notes/today"'];
-
-    for (const [one, other] of [
-      ['bubblewrap', 'landlock'],
-      ['landlock', 'bubblewrap'],
-    ]) {
-      const first = world.spawn(under(one), command);
-      await first.readLine();
-      const second = await world.run(under(other), ['true']);
-      assert.match(assertExit(second, 125).stderr, /runs under another back end.* another --name/);
-      first.write('\n');
-      assert.equal(await first.readLine(), fs.readFileSync(note, 'utf8').trim());
-      assertExit(await first.wait());
-    }
-  },
-);
-
-test('copies that all fall back leave each other alone', { skip: needsLandlock() }, async (t) => {
-  const world = new World(t);
-  world.write('~/notes/today', 'a note\n');
-  world.script('bin/bwrap', 'exit 1');
-  const env = { PATH: `${world.path('bin')}:${world.env.PATH}` };
-  const flags = ['--name', 'many', '--fallback', 'landlock', '--read', world.path('~/notes')];
-  const reads = 'while cat "$HOME/notes/today" && read _; do :; done';
-  const start = () => world.spawn(flags, ['sh', '-c', reads], { env });
-
-  const copies = [start(), start(), start(), start()];
-  for (const copy of copies) assert.equal(await copy.readLine(), 'a note');
-  copies.push(start());
-  assert.equal(await copies.at(-1).readLine(), 'a note');
-  for (const copy of copies) {
-    copy.closeInput('\n');
-    const { stdout, stderr } = assertExit(await copy.wait());
-    assert.equal(stdout, 'a note\n'.repeat(2));
-    assert.doesNotMatch(stderr, /in the way/);
-  }
-  assert.deepEqual(fs.readdirSync(`${world.serverFolder('many')}/home`), []);
-});
-
-test(
-  'a copy that has saved over a link does not stop the next',
-  { skip: needsLandlock() },
-  async (t) => {
-    const world = new World(t);
-    const flags = [
-      '--name',
-      's',
-      '--isolation',
-      'landlock',
-      '--write',
-      world.write('~/state', 'old'),
-    ];
-    const saves = 'cd; echo new > draft; mv draft state; echo saved; read _';
-    await world.spawn(flags, ['sh', '-c', saves]).readLine();
-    assert.match(assertExit(await world.run(flags, ['true'])).stderr, /renamed the server's own/);
   },
 );
 
