@@ -17,6 +17,8 @@ enum {
     MAX_NPMRC_BYTES = 1 << 20
 };
 
+#define FOUND_INSTALLED "npx finds it installed"
+
 /* The user's own file that the server sees at `folder`/`name`, or NULL. */
 static char *in_sight(const Request *request, const char *folder, const char *name)
 {
@@ -130,7 +132,7 @@ static char *node_reason(const Request *request)
     }
     if (!found && is_npm && request->node)
         found = find_global(request);
-    return found ? xasprintf("npx finds it installed at %s", found) : NULL;
+    return found ? xasprintf(FOUND_INSTALLED " at %s", found) : NULL;
 }
 
 static char *source_reason(const Request *request, const char *path)
@@ -201,4 +203,20 @@ char *reason_to_run_as_typed(const Request *request)
         if (runner->specs.items[i].path)
             reason = source_reason(request, runner->specs.items[i].path);
     return reason || runner->tool == RUNNER_UV ? reason : node_reason(request);
+}
+
+bool request_loses_registry(Request *request)
+{
+    const Policy *policy = request->policy;
+    __attribute__((cleanup(settings_clear))) Settings settings = {0};
+    Error ignored; /* The start meets the same fault. */
+
+    if (request->runner.tool == RUNNER_NONE || policy->install.as_typed ||
+        policy->isolation.type == ISOLATION_NONE || policy->isolation.type == ISOLATION_CONTAINER ||
+        policy->network.mode == NETWORK_NONE ||
+        text_starts_with(request->as_typed, FOUND_INSTALLED) ||
+        request_sketch(request, &(int){0}, &ignored) < 0)
+        return false;
+    settings_gather(request, &settings);
+    return settings.addresses.count > 0 && settings.own.count == 0;
 }

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "packages/answer.h"
 #include "packages/step.h"
-#include "store/server_lock.h"
 #include "store/store.h"
 #include "supervisor/reporter.h"
 #include "supervisor/supervisor.h"
@@ -48,7 +47,7 @@ static int install(const Request *request, Goal goal, bool has_client, Journal *
                    Install *ret, int *ret_status, Error *err)
 {
     if (journal_open(request->policy, journal, err) == 0 &&
-        server_lock_take(&journal->store, LOCK_INSTALLING, F_RDLCK, err) == 0 &&
+        store_mark_installing(&journal->store, request->store, err) == 0 &&
         installer_run(request, goal, has_client, journal->store.fd,
                       reporter_notifier(journal->reporter), ret, ret_status, err) == 0)
         return 0;
@@ -171,27 +170,39 @@ static int look_up(const Policy *policy, Request *request, Install *pinned, int 
     return request_wants_install(request) ? installer_open_pinned(request, pinned, err) : 0;
 }
 
-/* A warning where the user can end it, or counts on a pin that does not hold. */
-static void tell_why_as_typed(const Request *request)
+/* Where the user can end it, or counts on a pin or a registry that does not hold; else NULL. */
+static const char *mend_for_as_typed(Request *request)
+{
+    if (text_equal(request->as_typed, RAN_AS_TYPED))
+        return "for a pinned, read-only install, run the same line once with 'mcpcage install'; or "
+               "add --as-typed";
+    if (request->sketch && server_has(request->policy, PIN_RECORD))
+        return "its pinned install is not used; if you mean that, add --as-typed";
+    if (!request_loses_registry(request))
+        return NULL;
+    if (request->runner.tool == RUNNER_UV)
+        return "it is not given your registry settings, and may ask the public index; add --env "
+               "UV_DEFAULT_INDEX=URL, or --as-typed if you mean that";
+    return "it is not given your registry settings, and may ask the public registry; add --env "
+           "npm_config_registry=URL, or --as-typed if you mean that";
+}
+
+static void tell_why_as_typed(Request *request)
 {
     const Policy *policy = request->policy;
-    bool ran_so = text_equal(request->as_typed, RAN_AS_TYPED);
+    const char *mend = mend_for_as_typed(request);
     AUTO_FREE char *message = xasprintf("running the line as typed, since %s", request->as_typed);
     AUTO_JOURNAL Journal journal = {.store = SERVER_STORE_NONE};
     Error ignored; /* The start meets the same fault. */
 
-    if (!ran_so && !(request->sketch && server_has(policy, PIN_RECORD))) {
+    if (!mend) {
         if (policy->verbose)
             progress_say(policy->name, "%s", message);
         return;
     }
     (void)journal_open(policy, &journal, &ignored);
     notify(reporter_notifier(journal.reporter),
-           &(Notice){NOTICE_WARNING, "warning", message,
-                     ran_so ? "for a pinned, read-only install, run the same line once with "
-                              "'mcpcage install'; or add --as-typed"
-                            : "its pinned install is not used; if you mean that, add --as-typed",
-                     NULL});
+           &(Notice){NOTICE_WARNING, "warning", message, mend, NULL});
 }
 
 int packages_make_ready(Policy *policy, bool has_client)

@@ -161,6 +161,17 @@ static void make_key(Request *request)
                 text_hash(TEXT_HASH_START, packed, size));
 }
 
+int request_sketch(Request *request, int *ret_status, Error *err)
+{
+    if (request->sketch)
+        return 0;
+    if (plan_sketch(request->policy, &request->sketch, ret_status, err) < 0)
+        return -1;
+    request->store = request->sketch->territory.store;
+    find_tools(request);
+    return 0;
+}
+
 int request_make(const Policy *policy, Request *ret, int *ret_status, Error *err)
 {
     const char *command = policy->command ?: ""; /* An image may need none. */
@@ -181,14 +192,12 @@ int request_make(const Policy *policy, Request *ret, int *ret_status, Error *err
         ret->as_typed = xstrdup(reason);
         return 0;
     }
-    if (plan_sketch(policy, &ret->sketch, ret_status, err) < 0)
+    if (request_sketch(ret, ret_status, err) < 0)
         return -1;
-    ret->store = ret->sketch->territory.store;
     for (size_t i = 0; i < ret->runner.specs.count; i++)
         if (ret->runner.specs.items[i].path &&
             resolve_source(ret, &ret->runner.specs.items[i], err) < 0)
             return -1;
-    find_tools(ret);
     ret->as_typed = reason_to_run_as_typed(ret);
     if (!ret->as_typed)
         make_key(ret);

@@ -9,7 +9,7 @@ typedef struct {
     Runner runner;     /* Its local sources are real paths. */
     Plan *sketch;      /* Of the line as typed. */
     const char *store; /* Its real path. */
-    char *as_typed;    /* Why the runner itself is to run, or NULL. If set, nothing below is. */
+    char *as_typed;    /* Why the runner itself is to run, or NULL. If set, `key` is not. */
 
     char *manager; /* npm, pnpm or uv. */
     char *node;    /* The real path of the Node that it runs on, or NULL. */
@@ -20,6 +20,10 @@ typedef struct {
  * On failure, `ret_status` is what `run` exits with. The caller clears `ret` either way. */
 int request_make(const Policy *policy, Request *ret, int *ret_status, Error *err);
 void request_clear(Request *request);
+
+/* Finds the sketch, the store and the tools, which request_make spares most lines that run as
+ * typed. */
+int request_sketch(Request *request, int *ret_status, Error *err);
 
 #define AUTO_REQUEST __attribute__((cleanup(request_clear)))
 
@@ -45,6 +49,10 @@ char *request_runtime(const Request *request, const char *tree, const char *bin_
 
 /* as_typed.c: why a line that is understood must run as typed all the same, or NULL. */
 char *reason_to_run_as_typed(const Request *request);
+
+/* Whether a line runs as typed, unasked, and so may fetch a public package in the place of one from
+ * the user's own registry. */
+bool request_loses_registry(Request *request);
 
 /* Whether the server can write a cache of its runner that exists. */
 bool request_sees_download(const Request *request);

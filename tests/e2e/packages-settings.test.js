@@ -204,3 +204,21 @@ test(
     await run();
   },
 );
+
+test('a line that runs as typed warns that it lacks your registry', NEEDS_NPM, async (t) => {
+  const world = new World(t);
+  const line = ['npx', '-c', 'npm config get registry']; // It asks no registry.
+  const quiet = [...UNHURRIED, '--env', 'npm_config_update_notifier=false'];
+  const run = async (flags) => assertExit(await world.run([...quiet, ...flags], line));
+  assert.equal((await run([])).stderr, '');
+
+  const { url } = await Registry.start(world);
+  assert.equal(assertExit(await world.runBare(line)).stdout, `${url}\n`);
+  const without = await run([]);
+  assert.notEqual(without.stdout, `${url}\n`);
+  assert.match(without.stderr, /as typed, since .*-c.*\n.*--env npm_config_registry=URL/);
+
+  const mended = await run(['--env', `npm_config_registry=${url}`]);
+  assert.deepEqual([mended.stdout, mended.stderr], [`${url}\n`, '']);
+  assert.equal((await run(['--as-typed'])).stderr, '');
+});
