@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "clients/jsonc.h"
-#include "clients/toml.h"
+#include "policy/syntax/jsonc.h"
+#include "policy/syntax/toml.h"
 
 typedef struct {
     const Client *client;

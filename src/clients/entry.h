@@ -3,7 +3,7 @@
 
 #include "base/strlist.h"
 #include "clients/catalog.h"
-#include "clients/tree.h"
+#include "policy/syntax/tree.h"
 
 enum {
     ENTRIES_MAX = 2000,

@@ -1,7 +1,7 @@
 /* MCP clients' files, in JSON, JSON with comments and TOML. */
-#include "clients/jsonc.h"
 #include "clients/round_trip.h"
 #include "fuzz.h"
+#include "policy/syntax/jsonc.h"
 
 /* Whatever can be read comes back identical from wrap and unwrap, and is still readable after
  * unwrap alone. */

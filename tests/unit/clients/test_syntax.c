@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "clients/jsonc.h"
-#include "clients/toml.h"
+#include "policy/syntax/jsonc.h"
+#include "policy/syntax/toml.h"
 
 typedef int Parse(const char *text, size_t size, const char *name, Tree *tree, Error *err);
 

@@ -1,4 +1,4 @@
-#include "clients/tree.h"
+#include "policy/syntax/tree.h"
 
 #include <ctype.h>
 

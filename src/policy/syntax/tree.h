@@ -1,4 +1,4 @@
-/* A client's file as a tree that knows which bytes each value came from. */
+/* Another program's config file, as a tree that knows which bytes each value came from. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "clients/jsonc.h"
+#include "policy/syntax/jsonc.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "clients/toml_scalar.h"
+#include "policy/syntax/toml_scalar.h"
 
 #include <ctype.h>
 

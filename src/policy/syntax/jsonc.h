@@ -1,7 +1,7 @@
 /* JSON with comments and trailing commas. */
 #pragma once
 
-#include "clients/tree.h"
+#include "policy/syntax/tree.h"
 
 /* A NUL follows `text`. Clear the tree whatever the result. */
 int jsonc_parse(const char *text, size_t size, const char *name, Tree *tree, Error *err);

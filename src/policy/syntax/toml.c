@@ -1,9 +1,9 @@
-#include "clients/toml.h"
+#include "policy/syntax/toml.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "clients/toml_scalar.h"
+#include "policy/syntax/toml_scalar.h"
 
 #define BARE_KEY "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define DEFINED_TWICE "this key is defined twice"
