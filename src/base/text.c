@@ -1,10 +1,30 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+
+char *text_unescape(const char *text, size_t length, size_t *ret_size)
+{
+    char *plain = xcalloc(length + 1, 1);
+    size_t size = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        const char *at = text + i;
+
+        if (*at == '%' && i + 2 < length && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
+            plain[size++] = (char)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16);
+            i += 2;
+        } else {
+            plain[size++] = *at;
+        }
+    }
+    *ret_size = size;
+    return plain;
+}
 
 bool text_starts_with(const char *text, const char *prefix)
 {

@@ -30,6 +30,10 @@ char *text_printable(const char *text);
 /* The same, and also for characters that show as nothing: for text that a person is to approve. */
 char *text_revealed(const char *text);
 
+/* Undoes the %NN of an address. A '%' that starts no escape stands for itself, as people seldom
+ * escape it. A NUL follows the result, which may hold others. */
+char *text_unescape(const char *text, size_t length, size_t *ret_size);
+
 /* 64-bit FNV-1a, continued from `hash`. Stored names depend on it, so it must never change. */
 #define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t text_hash(uint64_t hash, const void *bytes, size_t length);

@@ -1,6 +1,5 @@
 #include "net/proxy.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/alloc.h"
@@ -29,26 +28,16 @@ static char *base64(const uint8_t *bytes, size_t size)
     return text;
 }
 
-/* A '%' that starts no escape stands for itself, as people seldom escape it. */
 static char *authorization_line(const char *user_info, size_t length)
 {
-    AUTO_FREE uint8_t *plain = xcalloc(length + 1, 1);
-    AUTO_FREE char *encoded = NULL;
     size_t size = 0;
+    AUTO_FREE char *plain = text_unescape(user_info, length, &size);
 
-    for (size_t i = 0; i < length; i++) {
-        const char *at = user_info + i;
-
-        if (*at == '%' && i + 2 < length && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
-            plain[size++] = (uint8_t)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16);
-            i += 2;
-        } else {
-            plain[size++] = (uint8_t)*at;
-        }
-    }
     if (!memchr(user_info, ':', length))
-        plain[size++] = ':';
-    encoded = base64(plain, size);
+        plain[size++] = ':'; /* In the place of its NUL. */
+
+    AUTO_FREE char *encoded = base64((const uint8_t *)plain, size);
+
     return xasprintf("Proxy-Authorization: Basic %s\r\n", encoded);
 }
 

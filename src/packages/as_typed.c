@@ -96,7 +96,9 @@ static char *find_global(const Request *request)
  * it forbids. */
 static char *find_project_settings(const Request *request, const char *folder)
 {
-    static const char *const marks[] = {"registry", "ignore-scripts", "allow-", "release-age"};
+    static const char *const marks[] = {"registry",      "ignore-scripts", "release-age",
+                                        "allow-scripts", "allow-git",      "allow-remote",
+                                        "allow-file",    "allow-directory"};
     AUTO_FREE char *path =
         text_equal(folder, request->sketch->home) ? NULL : in_sight(request, folder, ".npmrc");
     AUTO_CLOSE int fd = path ? open_regular(path) : -1;

@@ -276,6 +276,10 @@ static int make_install(Installer *installer, Install *ret, Error *err)
 
     installs_sweep(request->store);
     settings_gather(request, &installer->settings);
+    if (installer->settings.faults.count) {
+        error_fill(err, EINVAL, "%s", installer->settings.faults.items[0]);
+        return error_mend(err, "correct that file");
+    }
     /* To go on without it could put a public package in the place of a private one. */
     if (installer->settings.obstacles.count)
         return error_set(err, INSTALL_NOT_POSSIBLE, "%s", installer->settings.obstacles.items[0]);

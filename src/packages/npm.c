@@ -218,12 +218,13 @@ static int vet_pnpm_lock(const Installer *installer, bool *needs_build, Error *e
     if (file_read(installer->install.fd, "tree/pnpm-lock.yaml", MAX_LOCK_BYTES, &text, NULL, err) <
         0)
         return -1;
+    if (strstr(text, "type: directory")) {
+        error_fill(err, EPERM, "a package names a folder of this machine as a dependency");
+        return error_mend(err, "do not use this package until you know why");
+    }
     /* pnpm 12 is no Node program, so it passes the guard, and leaves a repository unbuilt. */
     *needs_build = strstr(text, "type: git") || strstr(text, "gitHosted: true");
-    if (!strstr(text, "type: directory"))
-        return 0;
-    error_fill(err, EPERM, "a package names a folder of this machine as a dependency");
-    return error_mend(err, "do not use this package until you know why");
+    return 0;
 }
 
 /* As STEP_SOURCE, it builds what comes from git, and runs the install scripts as well. */

@@ -88,6 +88,7 @@ bool npmrc_is_public(const char *name)
 {
     static const char *const keys[] = {"registry",
                                        "strict-ssl",
+                                       "ca",
                                        "cafile",
                                        "offline",
                                        "tag",
@@ -119,7 +120,10 @@ bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char 
     AUTO_FREE char *path = gather_path(gatherer, value);
     AUTO_FREE char *bare = without_credentials(path);
 
-    gather_addresses(gatherer, value, text_equal(last, "registry"));
+    if (text_ends_with(name, "proxy"))
+        gather_proxy(gatherer, value);
+    else
+        gather_addresses(gatherer, value, text_equal(last, "registry"));
     if (text_is_one_of(last, secret))
         gather_secret(gatherer, value);
     if (text_equal(last, "certfile"))
@@ -132,7 +136,16 @@ bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char 
         settings->has_pnpm_hooks = true;
     if (!npmrc_is_public(name) || text_is_one_of(last, secret))
         return false;
-    strlist_addf(&settings->public_npmrc, "%s=%s", spelt, bare);
+
+    /* A certificate has line breaks: real ones in a variable, and escaped ones in a file. */
+    AUTO_STRLIST StrList lines = {0};
+
+    strlist_split(&lines, bare, "\r\n");
+
+    AUTO_FREE char *line = strlist_join(&lines, "\\n");
+    const char *quote = strstr(line, "\\n") ? "\"" : "";
+
+    strlist_addf(&settings->public_npmrc, "%s=%s%s%s", spelt, quote, line, quote);
     return true;
 }
 
@@ -149,6 +162,15 @@ static void npmrc_clear(Npmrc *npmrc)
 
 #define AUTO_NPMRC __attribute__((cleanup(npmrc_clear)))
 
+/* Without its quotes, or else without its comment. */
+static char *bare_value(const char *text)
+{
+    const char *start = text + strspn(text, " \t");
+    const char *end = *start && strchr("\"'", *start) ? strchr(start + 1, *start) : NULL;
+
+    return trimmed(start, end ? (size_t)(end - start) : strcspn(start, "#;"));
+}
+
 static Npmrc read_npmrc(const Gatherer *gatherer, const char *path)
 {
     AUTO_FREE char *text = path ? gather_text(gatherer, path) : NULL;
@@ -164,8 +186,7 @@ static Npmrc read_npmrc(const Gatherer *gatherer, const char *path)
             continue;
 
         AUTO_FREE char *key = trimmed(line, equals ? (size_t)(equals - line) : strcspn(line, "#;"));
-        AUTO_FREE char *value =
-            equals ? trimmed(equals + 1, strcspn(equals + 1, "#;")) : xstrdup("true");
+        AUTO_FREE char *value = equals ? bare_value(equals + 1) : xstrdup("true");
 
         strlist_take(&npmrc.keys, npmrc_expand(gatherer, key));
         strlist_take(&npmrc.values, npmrc_expand(gatherer, value));

@@ -11,6 +11,8 @@
 #include "plan/system.h"
 #include "policy/spec.h"
 
+#define NO_FILE "/dev/null" /* Every sandbox has it. */
+
 enum {
     MAX_SETTINGS_BYTES = 1 << 20,
     MIN_SECRET = 4,
@@ -135,7 +137,7 @@ const char *gather_lookup(const Gatherer *gatherer, const char *name)
 
 bool gather_file(const Gatherer *gatherer, const char *path)
 {
-    if (path[0] != '/' || access(path, R_OK) < 0)
+    if (path[0] != '/' || text_equal(path, NO_FILE) || access(path, R_OK) < 0)
         return false;
     if (request_distrusts(gatherer->request, path)) {
         strlist_addf(&gatherer->settings->obstacles,
@@ -151,6 +153,8 @@ char *gather_text(const Gatherer *gatherer, const char *path)
     char *text = NULL;
     Error ignored; /* The package manager meets the same fault. */
 
+    if (text_equal(path, NO_FILE))
+        return xstrdup("");
     if (gather_file(gatherer, path))
         (void)file_read(AT_FDCWD, path, MAX_SETTINGS_BYTES, &text, NULL, &ignored);
     return text;
@@ -206,8 +210,16 @@ void gather_addresses(const Gatherer *gatherer, const char *text, bool are_regis
     }
 }
 
+void gather_proxy(const Gatherer *gatherer, const char *proxy)
+{
+    AUTO_FREE char *address =
+        xasprintf("http://%s", strstr(proxy, "://") ? strstr(proxy, "://") + 3 : proxy);
+
+    gather_addresses(gatherer, address, false);
+}
+
 /* The working folder may be a cloned repository, which must not supply settings. */
-static void note_relative(const Gatherer *gatherer, const char *path)
+void gather_relative(const Gatherer *gatherer, const char *path)
 {
     strlist_addf(&gatherer->settings->obstacles,
                  "the registry settings name %s, which is not an absolute path", path);
@@ -219,23 +231,7 @@ char *gather_path(const Gatherer *gatherer, const char *path)
                                         : xstrdup(path);
 }
 
-void gather_local_paths(const Gatherer *gatherer, const char *text)
-{
-    AUTO_STRLIST StrList words = {0};
-
-    strlist_split(&words, text, " \t\r,=\"'[]{}");
-    for (size_t i = 0; i < words.count; i++) {
-        const char *path = words.items[i];
-
-        path += text_starts_with(path, "file://") ? strlen("file://") : 0;
-        if (text_starts_with(path, "./") || text_starts_with(path, "../"))
-            note_relative(gatherer, path);
-        if (!system_covers(path) && gather_file(gatherer, path))
-            strlist_add_once(&gatherer->settings->public_files, path);
-    }
-}
-
-static bool is_true(const char *value)
+bool settings_is_true(const char *value)
 {
     static const char *const words[] = {"1", "true", "t", "yes", "y", "on"};
 
@@ -251,7 +247,7 @@ static void gather_named_file(const Gatherer *gatherer, const char *name, const 
     AUTO_FREE char *path = gather_path(gatherer, value);
 
     if (path[0] != '/')
-        note_relative(gatherer, path);
+        gather_relative(gatherer, path);
     else if (text_equal(name, "SSL_CLIENT_CERT") || text_equal(name, "NETRC"))
         gather_key_file(gatherer, path);
     else
@@ -273,11 +269,14 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
     else if (fnmatch("npm_config_allow?scripts", name, FNM_CASEFOLD) != 0) /* npm would refuse. */
         strlist_addf(&settings->env, "%s=%s", name, value);
     settings->must_build |= text_equal(name, "UV_NO_BINARY")
-                                ? is_true(value)
+                                ? settings_is_true(value)
                                 : text_equal(name, "UV_NO_BINARY_PACKAGE") && *value;
-    gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
+    if (strcasestr(name, "proxy"))
+        gather_proxy(gatherer, value);
+    else
+        gather_addresses(gatherer, value, kind == SETTING_CHOICE && !npm_key);
     if (kind == SETTING_OFFLINE && !strcasestr(name, "prefer"))
-        settings->is_offline = is_true(value);
+        settings->is_offline = settings_is_true(value);
     /* That gives it a cache of its own, in which it would find nothing while offline. */
     if (of_server && kind != SETTING_OFFLINE)
         strlist_take(&settings->own, public_entry(name, kind == SETTING_SECRET ? "" : value));
@@ -291,7 +290,7 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
     } else if (kind != SETTING_SECRET && kind != SETTING_FILE && !strcasestr(name, "proxy")) {
         strlist_take(&settings->public_env, public_entry(name, value));
         if (kind == SETTING_CHOICE)
-            gather_local_paths(gatherer, value);
+            uv_gather_places(gatherer, name, value);
     }
 }
 
@@ -320,19 +319,37 @@ char *gather_user_folder(const Gatherer *gatherer, const char *variable, const c
     return xstrdup(chosen);
 }
 
-static void gather_npm_option(const Gatherer *gatherer, const char *option)
+static void gather_options(const Gatherer *gatherer)
 {
-    const char *equals = strchrnul(option, '=');
-    AUTO_FREE char *key = xstrndup(option, (size_t)(equals - option));
+    const Runner *runner = &gatherer->request->runner;
+    AUTO_STRLIST StrList scripts = {0}; /* These add up. */
 
-    if (strstr(key, "allow-"))
-        npmrc_gather_setting(gatherer, key, *equals ? equals + 1 : "true");
+    for (size_t i = 0; i < runner->options.count; i++) {
+        const char *option = runner->options.items[i];
+        const char *equals = strchrnul(option, '=');
+        const char *value = *equals ? equals + 1 : "true";
+        AUTO_FREE char *name = xstrndup(option, (size_t)(equals - option));
+
+        gather_addresses(gatherer, option, true);
+        if (strstr(option, "://") || strstr(option, "insecure"))
+            strlist_take(&gatherer->settings->own, without_credentials(option));
+        if (runner->tool == RUNNER_UV)
+            uv_gather_places(gatherer, name, value);
+        else if (text_equal(name, "--allow-scripts"))
+            strlist_add(&scripts, value);
+        else if (runner->tool == RUNNER_NPM && strstr(name, "allow-"))
+            npmrc_gather_setting(gatherer, name + strlen("--"), value);
+    }
+
+    AUTO_FREE char *all = strlist_join(&scripts, ",");
+
+    if (scripts.count)
+        npmrc_gather_setting(gatherer, "allow-scripts", all);
 }
 
 void settings_gather(const Request *request, Settings *ret)
 {
     const Gatherer gatherer = {request, ret};
-    const StrList *options = &request->runner.options;
 
     *ret = (Settings){0};
 
@@ -343,14 +360,7 @@ void settings_gather(const Request *request, Settings *ret)
     else
         npmrc_gather_files(&gatherer, config_folder);
     gather_variables(&gatherer);
-    for (size_t i = 0; i < options->count; i++) {
-        gather_addresses(&gatherer, options->items[i], true);
-        gather_local_paths(&gatherer, options->items[i]);
-        if (request->runner.tool == RUNNER_NPM)
-            gather_npm_option(&gatherer, options->items[i] + strlen("--"));
-        if (strstr(options->items[i], "://") || strstr(options->items[i], "insecure"))
-            strlist_take(&ret->own, without_credentials(options->items[i]));
-    }
+    gather_options(&gatherer);
     ret->ignores_scripts = request_option(request, "--ignore-scripts") ||
                            npm_setting_is_on(ret, "ignore-scripts") ||
                            npm_setting_is_on(ret, "ignore-dep-scripts");
@@ -374,6 +384,8 @@ void settings_clear(Settings *settings)
     strlist_clear(&settings->public_npmrc);
     free(settings->public_pnpm_yaml);
     strlist_clear(&settings->obstacles);
+    strlist_clear(&settings->faults);
+    strlist_clear(&settings->files_with_logins);
     free(settings->public_uv_toml.of_system);
     free(settings->public_uv_toml.of_user);
     free(settings->public_uv_toml.named);

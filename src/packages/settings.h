@@ -23,6 +23,8 @@ typedef struct {
     StrList exposed_files; /* They hold credentials, in the system folders that any sandbox sees. */
     StrList own;           /* What the server's policy sets, without credentials. */
     StrList obstacles;     /* Why an install could not follow them. */
+    StrList faults;        /* Why the runner could not either. */
+    StrList files_with_logins; /* Lists that a build would need, and must not see. */
     bool has_pnpm_hooks;
     bool must_build; /* They make uv build a source even where it is told not to. */
     bool ignores_scripts;
@@ -58,8 +60,11 @@ char *gather_user_folder(const Gatherer *gatherer, const char *variable, const c
 /* `path`, with the home for a leading ~/. */
 char *gather_path(const Gatherer *gatherer, const char *path);
 
-/* An index, a list of links or of constraints may be on this machine. */
-void gather_local_paths(const Gatherer *gatherer, const char *text);
+/* Notes a relative path as an obstacle. */
+void gather_relative(const Gatherer *gatherer, const char *path);
+
+/* As uv and npm read a switch in a variable. */
+bool settings_is_true(const char *value);
 
 /* Lets the download read a file, if it exists and no server could write it. */
 bool gather_file(const Gatherer *gatherer, const char *path);
@@ -72,6 +77,7 @@ void gather_key_file(const Gatherer *gatherer, const char *path);
 
 /* Notes the addresses in `text`, and the credentials in them. */
 void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries);
+void gather_proxy(const Gatherer *gatherer, const char *proxy); /* It needs no scheme. */
 void gather_secret(const Gatherer *gatherer, const char *secret);
 void gather_note_exposure(const Gatherer *gatherer, const char *path, size_t secrets_before);
 
@@ -90,3 +96,6 @@ void pnpm_gather_yaml(const Gatherer *gatherer, const char *path);
 
 /* uv_settings.c */
 void uv_gather_files(const Gatherer *gatherer, const char *config_folder);
+
+/* Finds what the option or variable `name` refers to on this machine. */
+void uv_gather_places(const Gatherer *gatherer, const char *name, const char *value);

@@ -157,6 +157,24 @@ static void add_hidden(const Policy *server, Policy *policy)
     }
 }
 
+/* With the host's network, a sandbox would inherit them whole. */
+static void add_bare_proxies(Policy *policy)
+{
+    AUTO_STRLIST StrList entries = {0};
+
+    for (char **entry = environ; policy->network.mode == NETWORK_FULL && *entry; entry++) {
+        AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+        const char *value = *entry + strlen(name);
+        const char *sign = strrchr(value, '@');
+        const char *scheme_end = strstr(value, "://");
+        int kept = scheme_end && sign && scheme_end < sign ? (int)(scheme_end + 3 - value) : 1;
+
+        if (sign && variable_names_proxy(name))
+            strlist_addf(&entries, "%s%.*s%s", name, kept, value, sign + 1);
+    }
+    add_variables(policy, &entries);
+}
+
 static void add_settings(const Installer *installer, const Step *step, Policy *policy)
 {
     const Settings *settings = &installer->settings;
@@ -168,6 +186,7 @@ static void add_settings(const Installer *installer, const Step *step, Policy *p
     }
     add_paths(&policy->filesystem.hide, &settings->exposed_files);
     add_hidden(installer->request->policy, policy);
+    add_bare_proxies(policy);
     if (step->kind != STEP_SOURCE)
         return;
     add_variables(policy, &settings->public_env);

@@ -141,6 +141,9 @@ static int judge_failure(const Installer *installer, const Step *step, Job *job,
         job->needs_python = true;
         return 1;
     }
+    if (installer->settings.must_build && !err->mend[0])
+        return error_mend(err, "your no-binary setting for uv makes every install a build from "
+                               "source, which has no logins; if it needs one, unset that");
     return -1;
 }
 
@@ -152,6 +155,12 @@ static int try_install(Installer *installer, Job *job, Error *err)
     AUTO_STEP Step step = {
         .kind = job->needs_build ? STEP_SOURCE : STEP_DOWNLOAD, .what = what, .cwd = tree};
 
+    if (job->needs_build && installer->settings.files_with_logins.count) {
+        error_fill(err, STEP_FAILED,
+                   "it must be built from source, and a build must not read the login in %s",
+                   installer->settings.files_with_logins.items[0]);
+        return error_mend(err, "move that login to ~/.netrc");
+    }
     step_add(&step, "tool", "install", "--link-mode=copy", NULL);
     if (installer_empty_tree(installer, err) < 0 || add_cache(installer, &step, err) < 0)
         return -1;

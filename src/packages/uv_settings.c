@@ -1,10 +1,19 @@
 /* uv reads its own files. This finds them, what they refer to, and what in them is secret. */
+#include <fcntl.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "packages/settings.h"
+#include "plan/system.h"
 #include "policy/spec.h"
+#include "policy/syntax/toml.h"
+
+enum {
+    MAX_LIST_BYTES = 64 << 20
+};
 
 static void gather_netrc(const Gatherer *gatherer)
 {
@@ -18,45 +27,170 @@ static void gather_netrc(const Gatherer *gatherer)
             gather_secret(gatherer, words.items[i]);
 }
 
-/* A comment may hold an old token, or an address that is not in use. */
-static void drop_comment(char *line)
+/* Any sandbox sees the system folders, so a file there that holds a login must be hidden. */
+static void gather_local_file(const Gatherer *gatherer, const char *path)
 {
-    char quote = '\0';
+    Settings *settings = gatherer->settings;
+    size_t secrets_before = settings->secrets.count;
+    bool is_shown = system_covers(path);
 
-    for (; *line && (quote || *line != '#'); line++)
-        if (*line == quote || (!quote && strchr("\"'", *line)))
-            quote = (char)(quote ? '\0' : *line);
-    *line = '\0';
+    if (!is_shown && !gather_file(gatherer, path))
+        return;
+
+    AUTO_FREE char *text = NULL;
+    Error ignored; /* It may be a folder. */
+
+    (void)file_read(AT_FDCWD, path, MAX_LIST_BYTES, &text, NULL, &ignored);
+
+    AUTO_FREE char *bare = without_credentials(text ?: "");
+
+    if (text && !text_equal(text, bare)) {
+        gather_addresses(gatherer, text, false);
+        gather_note_exposure(gatherer, path, secrets_before);
+        strlist_add_once(&settings->files_with_logins, path);
+    } else if (!is_shown) {
+        strlist_add_once(&settings->public_files, path);
+    }
 }
 
-/* Gives the file's text without credentials, or NULL. */
+/* An index, a list of links or of constraints may be on this machine. */
+static void gather_place(const Gatherer *gatherer, const char *place)
+{
+    static const char *const file_schemes[] = {"file://localhost/", "file:/"};
+
+    for (size_t i = 0; i < ARRAY_LEN(file_schemes); i++) {
+        if (text_starts_with(place, file_schemes[i])) {
+            const char *escaped = place + strlen(file_schemes[i]) - 1;
+            AUTO_FREE char *path = text_unescape(escaped, strlen(escaped), &(size_t){0});
+            AUTO_FREE char *tidy = path_tidy(path);
+
+            gather_local_file(gatherer, tidy);
+            return;
+        }
+    }
+    if (place[0] == '/')
+        gather_local_file(gatherer, place);
+    else if (place[0] && !strstr(place, "://"))
+        gather_relative(gatherer, place);
+}
+
+/* NAME=PLACE, PLACE, or the name of an index of the user's files. */
+static void gather_index(const Gatherer *gatherer, const char *index)
+{
+    size_t name = strcspn(index, "=:/");
+
+    if (index[name] == '=')
+        gather_place(gatherer, index + name + 1);
+    else if (index[name] || access(index, F_OK) == 0)
+        gather_place(gatherer, index);
+}
+
+void uv_gather_places(const Gatherer *gatherer, const char *name, const char *value)
+{
+    static const struct {
+        const char *name, *separators;
+        void (*gather)(const Gatherer *, const char *);
+    } kinds[] = {
+        {"--index", " ", gather_index},           {"UV_INDEX", " \t\n", gather_index},
+        {"--default-index", "", gather_index},    {"UV_DEFAULT_INDEX", "", gather_index},
+        {"--index-url", "", gather_place},        {"UV_INDEX_URL", "", gather_place},
+        {"--extra-index-url", " ", gather_place}, {"UV_EXTRA_INDEX_URL", " ", gather_place},
+        {"--find-links", ",", gather_place},      {"UV_FIND_LINKS", ",", gather_place},
+        {"UV_CONSTRAINT", " ", gather_place},     {"UV_BUILD_CONSTRAINT", " ", gather_place},
+        {"UV_OVERRIDE", " ", gather_place},       {"UV_EXCLUDE", " ", gather_place},
+    };
+    AUTO_STRLIST StrList places = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+        if (!text_equal(kinds[i].name, name))
+            continue;
+        strlist_split(&places, value, kinds[i].separators);
+        for (size_t j = 0; j < places.count; j++)
+            kinds[i].gather(gatherer, places.items[j]);
+        return;
+    }
+    /* Such as a Python, or a mirror of Pythons. */
+    if (value[0] == '/' || text_starts_with(value, "file:") || text_starts_with(value, "./") ||
+        text_starts_with(value, "../"))
+        gather_place(gatherer, value);
+}
+
+static char *quoted(const char *text)
+{
+    AUTO_FREE char *bare = without_credentials(text);
+    AUTO_JSON json_t *string = json_text(bare);
+    AUTO_FREE char *line = json_line(string);
+
+    return xstrndup(line, strlen(line) - 1);
+}
+
+/* Gives `value` as TOML on one line, without credentials. `key` is that of what holds it. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by TREE_MAX_DEPTH.
+static char *gather_value(const Gatherer *gatherer, const char *key, const Value *value,
+                          unsigned depth)
+{
+    static const char *const places[] = {"url", "index-url", "extra-index-url", "find-links", NULL};
+    AUTO_STRLIST StrList parts = {0};
+
+    if (value->kind == VALUE_WORD)
+        return xstrdup(value->text);
+    if (value->kind == VALUE_STRING) {
+        gather_addresses(gatherer, value->text, true);
+        if (text_is_one_of(key, places))
+            gather_place(gatherer, value->text);
+        return quoted(value->text);
+    }
+    for (size_t i = 0; depth < TREE_MAX_DEPTH && i < value->children.count; i++) {
+        const Value *child = value->children.items[i];
+        AUTO_FREE char *name = child->key ? quoted(child->key) : NULL;
+        AUTO_FREE char *text = gather_value(gatherer, child->key ?: key, child, depth + 1);
+
+        strlist_addf(&parts, "%s%s%s", name ?: "", name ? " = " : "", text);
+    }
+
+    AUTO_FREE char *inside = strlist_join(&parts, ", ");
+
+    return xasprintf(value->kind == VALUE_LIST ? "[%s]" : "{%s}", inside);
+}
+
+/* Adds to `lines` what a build may know of it. */
+static void gather_setting(const Gatherer *gatherer, const Value *setting, StrList *lines)
+{
+    if (text_ends_with(setting->key, "-proxy") && setting->kind == VALUE_STRING &&
+        strchr(setting->text, '@')) {
+        gather_proxy(gatherer, setting->text);
+    } else if (text_equal(setting->key, "pip")) { /* That is not for tools. */
+        for (size_t i = 0; i < setting->children.count; i++)
+            gather_addresses(gatherer, setting->children.items[i]->text ?: "", false);
+    } else {
+        AUTO_FREE char *name = quoted(setting->key);
+        AUTO_FREE char *text = gather_value(gatherer, setting->key, setting, 0);
+
+        strlist_addf(lines, "%s = %s\n", name, text);
+    }
+    gatherer->settings->must_build |=
+        text_equal(setting->key, "no-binary-package") && setting->children.count;
+}
+
+/* Gives the file's settings without credentials, or NULL. */
 static char *gather_toml(const Gatherer *gatherer, const char *path)
 {
     Settings *settings = gatherer->settings;
     AUTO_FREE char *text = path ? gather_text(gatherer, path) : NULL;
     AUTO_STRLIST StrList lines = {0};
+    AUTO_TREE Tree tree = {0};
     size_t secrets_before = settings->secrets.count;
-    bool is_about_index = false; /* Other paths, such as the cache's, are not for a build. */
+    Error fault;
 
     if (!text)
         return NULL;
-    strlist_split(&lines, text, "\n");
-    for (size_t i = 0; i < lines.count; i++) {
-        char *line = lines.items[i];
-
-        drop_comment(line);
-        if (strchr(line, '='))
-            is_about_index = strstr(line, "url") || strstr(line, "find-links");
-        if (is_about_index)
-            gather_local_paths(gatherer, line);
-    }
-
-    AUTO_FREE char *plain = strlist_join(&lines, "\n");
-
-    gather_addresses(gatherer, plain, true);
+    if (toml_parse(text, strlen(text), path, &tree, &fault) < 0)
+        strlist_addf(&settings->faults, "uv's settings cannot be read: %s", fault.message);
+    else
+        for (size_t i = 0; i < tree.root->children.count; i++)
+            gather_setting(gatherer, tree.root->children.items[i], &lines);
     gather_note_exposure(gatherer, path, secrets_before);
-    settings->must_build |= strstr(plain, "no-binary-package") != NULL;
-    return without_credentials(plain);
+    return strlist_join(&lines, "");
 }
 
 /* uv takes the first that exists. */
@@ -86,15 +220,19 @@ void uv_gather_files(const Gatherer *gatherer, const char *config_folder)
     AUTO_FREE char *system = find_system_file(gatherer);
     AUTO_FREE char *users = path_join(config_folder, "uv/uv.toml");
     const char *named = gather_lookup(gatherer, "UV_CONFIG_FILE");
+    bool is_named = named && *named;
+    bool takes_none = request_option(gatherer->request, "--no-config") ||
+                      settings_is_true(gather_lookup(gatherer, "UV_NO_CONFIG") ?: "");
 
     gather_file(gatherer, logins);
     gather_netrc(gatherer);
-    texts->of_system = gather_toml(gatherer, system);
-    if (named && *named)
+    if (!takes_none)
+        texts->of_system = gather_toml(gatherer, system);
+    if (is_named)
         texts->named = gather_toml(gatherer, named);
-    else
+    else if (!takes_none)
         texts->of_user = gather_toml(gatherer, users);
-    if (named && *named && !texts->named)
+    if (is_named && !texts->named)
         strlist_addf(&gatherer->settings->obstacles,
                      "UV_CONFIG_FILE names %s, which cannot be read", named);
 }

@@ -81,11 +81,16 @@ void variables_clear(Variables *variables)
     *variables = (Variables){0};
 }
 
+bool variable_names_proxy(const char *name)
+{
+    return text_is_one_of(name, PROXY_VARIABLES);
+}
+
 static bool is_inherited(const char *name, NetworkMode mode)
 {
     return text_is_one_of(name, LOCALE_VARIABLES) || text_starts_with(name, "LC_") ||
            text_is_one_of(name, FILE_VARIABLES) ||
-           (mode == NETWORK_FULL && text_is_one_of(name, PROXY_VARIABLES));
+           (mode == NETWORK_FULL && variable_names_proxy(name));
 }
 
 static void add_defaults(Planner *planner)

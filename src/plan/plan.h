@@ -43,6 +43,7 @@ Variable *variables_set(Variables *variables, const char *name, const char *valu
                         const char *origin);
 void variables_lead_path(Variables *variables, const char *folder); /* Puts it first on PATH. */
 void variables_clear(Variables *variables);
+bool variable_names_proxy(const char *name); /* Those are inherited in network mode `full`. */
 
 typedef struct {
     const Policy *policy;

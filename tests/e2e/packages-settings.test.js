@@ -9,6 +9,7 @@ import {
   condaTool,
   needsConda,
   needsFirstPass,
+  needsLandlock,
   needsTools,
   World,
 } from './lib/index.js';
@@ -94,6 +95,8 @@ test('npm runs the scripts that it would run itself', NEEDS_NPM, async (t) => {
   if (/allow-scripts/.test((await world.runBare(['npm', 'config', 'ls', '-l'])).stdout)) {
     await compare(world, npx('--allow-scripts=native'), 'true');
     await compare(world, npx('--strict-allow-scripts'), /allow-scripts/);
+    const both = ['--strict-allow-scripts', '--allow-scripts=native', '--allow-scripts=other'];
+    await compare(world, npx(...both), 'true');
     await compare(world, npx('--strict-allow-scripts'), 'true', {
       npm_config_allow_scripts: 'native',
     });
@@ -154,7 +157,9 @@ test("uv's system file counts, in a build too", NEEDS_UV, async (t) => {
 
   await compare(world, ['uvx', 'tool'], 'built 2.0', env);
   await compare(world, ['uvx', 'tool'], 'public', { ...env, UV_NO_SYSTEM_CONFIG: '1' });
-  await compare(world, ['uvx', 'tool'], /disabled/, { ...env, UV_NO_BUILD_PACKAGE: 'tool' });
+  const forbidden = { ...env, UV_NO_BUILD_PACKAGE: 'tool' };
+  const { stderr } = await compare(world, ['uvx', 'tool'], /disabled/, forbidden);
+  assert.match(stderr, /building tool with uv failed.*disabled/);
 });
 
 test(
@@ -175,8 +180,23 @@ test(
       env: { UV_INDEX: './index' },
     });
     assert.match(assertExit(relative, 1).stderr, /\.\/index, which is not an absolute path/);
-    world.write('~/.config/uv/uv.toml', `[[index]]\nurl = "file://${world.path('index')}"\n`);
-    await compare(world, ['uvx', 'tool'], 'private');
+    fs.cpSync(world.path('index'), world.path('my index'), { recursive: true });
+    const places = [`file://${world.root}/index`, `file://${world.root}/my%20index`];
+    for (const place of [...places, world.path('my index')]) {
+      world.write('~/.config/uv/uv.toml', `[[index]]\nurl = "${place}"\n`);
+      await compare(world, ['uvx', 'tool'], 'private');
+    }
+
+    world.write('~/.config/uv/uv.toml', 'index = [{ url = "wheels" }]\n');
+    const beside = await world.mcpcage(['install', '--', 'uvx', 'tool']);
+    assert.match(assertExit(beside, 1).stderr, /wheels, which is not an absolute path/);
+    await compare(world, ['uvx', '--no-config', 'tool'], 'public');
+    await compare(world, ['uvx', 'tool'], 'public', {
+      UV_CONFIG_FILE: '/dev/null',
+      NETRC: '/dev/null',
+    });
+    world.write('~/.config/uv/uv.toml', '[[index]\n');
+    await compare(world, ['uvx', 'tool'], /uv\.toml/);
   },
 );
 
@@ -205,10 +225,93 @@ test(
   },
 );
 
+/** Python that fails where the password stands in the environment or in a file of uv's settings. */
+const LOOKS_FOR_LOGIN = `places = [os.environ.get("XDG_CONFIG_HOME", os.environ["HOME"] + "/.config") + "/uv/uv.toml",
+  os.environ.get("UV_CONSTRAINT", "")]
+seen = str(os.environ) + "".join(open(each).read() for each in places if os.path.exists(each))
+assert "a-pass" + "word" not in seen, "saw the login"`;
+
+test("a build by uv gets no login from uv's files", NEEDS_UV, async (t) => {
+  const world = pythonWorld(t);
+  const index = await serveIndex(world, await sourceArchive(world, 'tool', '1.0', LOOKS_FOR_LOGIN));
+  const withLogin = index.replace('//', '//me:a-password@');
+  const run = async (env) => {
+    const options = { env: { ...env, UV_NO_CACHE: '1' } };
+    assert.match((await world.runBare(['uvx', 'tool'], options)).stderr, /saw the login/);
+    return world.run(['--name', `s${++servers}`, ...UNHURRIED], ['uvx', 'tool'], { env });
+  };
+
+  const settings = [
+    'https-proxy = "me:a-password@127.0.0.1:9" # Or a-password.',
+    `pip.index-url = "${withLogin}"`,
+    `[[index]]\nurl = '${withLogin}'\ndefault = true\n`,
+  ];
+  world.write('~/.config/uv/uv.toml', settings.join('\n'));
+  assert.equal(assertExit(await run()).stdout, 'built 1.0\n');
+
+  world.write('~/.config/uv/uv.toml', `index-url = "${index}"\n`);
+  const UV_CONSTRAINT = world.write('~/constraints.txt', `--extra-index-url ${withLogin}\n`);
+  assert.match(assertExit(await run({ UV_CONSTRAINT }), 125).stderr, /not read the login in/);
+});
+
+test('no-binary-package is named where it costs the login', NEEDS_UV, async (t) => {
+  const world = pythonWorld(t);
+  const wheel = await buildWheel(world, 'tool', printing('private'));
+  const index = await serveIndex(world, wheel, { login: 'me:a-password' });
+  world.env.UV_DEFAULT_INDEX = index.replace('//', '//me:a-password@');
+
+  world.write('~/.config/uv/uv.toml', 'no-binary-package = ["other"]\n');
+  assert.match(assertExit(await world.run([], ['uvx', 'tool']), 125).stderr, /no-binary setting/);
+  world.write('~/.config/uv/uv.toml', 'no-binary-package = []\n');
+  await compare(world, ['uvx', 'tool'], 'private');
+});
+
+test(
+  "a script on the host's network gets no proxy's login",
+  { skip: NEEDS_NPM.skip || needsLandlock() },
+  async (t) => {
+    const world = new World(t);
+    (await Registry.start(world)).publish('peek', {
+      scripts: { postinstall: 'echo "$HTTPS_PROXY $all_proxy" >seen' },
+      main: `process.stdout.write(require('fs').readFileSync(__dirname + '/seen'))`,
+    });
+    const env = {
+      HTTPS_PROXY: 'http://me:a-password@127.0.0.1:9',
+      all_proxy: 'me:a-password@127.0.0.1:9',
+      NO_PROXY: '127.0.0.1',
+    };
+    const line = ['npx', '-y', 'peek'];
+
+    assert.match(assertExit(await world.runBare(line, { env })).stdout, /a-password.*a-password/);
+    const caged = await world.run(['--isolation', 'landlock', ...UNHURRIED], line, { env });
+    assert.equal(assertExit(caged).stdout, 'http://127.0.0.1:9 127.0.0.1:9\n');
+  },
+);
+
+test("a build by npm gets the user's authority, and no login", NEEDS_NPM, async (t) => {
+  const world = new World(t);
+  await Registry.start(world);
+  const authority = '"-----BEGIN CERTIFICATE-----\\nAAAA\\n-----END CERTIFICATE-----"';
+  const more = `ca=${authority}\n@corp:registry="http://me:a-pass;word@127.0.0.1:9/" ; Ours.\n`;
+  fs.appendFileSync(world.path('~/.npmrc'), more);
+  const source = writePackage(world, 'source', {
+    scripts: { prepare: 'cat "$npm_config_userconfig" >seen' },
+    main: `process.stdout.write(require('fs').readFileSync(__dirname + '/seen'))`,
+  });
+  const line = ['npx', '-y', commit(source)];
+
+  assert.match(assertExit(await world.runBare(line)).stdout, /a-pass/);
+  const env = { NPM_CONFIG_GLOBALCONFIG: '/dev/null' };
+  const { stdout } = assertExit(await world.run(UNHURRIED, line, { env }));
+  assert.ok(stdout.includes(`ca=${authority}\n@corp:registry=http://127.0.0.1:9/`), stdout);
+  assert.doesNotMatch(stdout, /a-pass/);
+});
+
 test('a line that runs as typed warns that it lacks your registry', NEEDS_NPM, async (t) => {
   const world = new World(t);
   const line = ['npx', '-c', 'npm config get registry']; // It asks no registry.
-  const quiet = [...UNHURRIED, '--env', 'npm_config_update_notifier=false'];
+  const settings = ['npm_config_update_notifier=false', 'npm_config_loglevel=warn'];
+  const quiet = [...UNHURRIED, ...settings.flatMap((each) => ['--env', each])];
   const run = async (flags) => assertExit(await world.run([...quiet, ...flags], line));
   assert.equal((await run([])).stderr, '');
 

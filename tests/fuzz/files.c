@@ -16,6 +16,7 @@
 #include "plan/program.h"
 #include "plan/sensitive.h"
 #include "policy/spec.h"
+#include "policy/syntax/toml.h"
 #include "store/log.h"
 
 #define SCRIPT "#!/bin/sh\n"
@@ -264,6 +265,14 @@ static void check_settings(Span input)
         require(has_no_credentials(strrchr(settings.public_npmrc.items[i], '=')));
     for (size_t i = 0; i < settings.addresses.count; i++)
         require(has_no_credentials(settings.addresses.items[i]));
+
+    const char *toml = settings.public_uv_toml.of_user ?: "";
+    AUTO_TREE Tree copy = {0};
+    Error ignored; /* Two keys may differ only in their logins. */
+
+    if (toml_parse(toml, strlen(toml), "", &copy, &ignored) == 0)
+        for (size_t i = 0; i < copy.all.count; i++)
+            require(has_no_credentials(copy.all.items[i]->text ?: ""));
 }
 
 static void check_transcript(Span input)
