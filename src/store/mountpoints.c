@@ -107,6 +107,12 @@ static const char *find_rival(const Maker *maker, const char *path, const struct
 static int make_room(const Maker *maker, int folder, const char *path, struct stat *status,
                      bool wants_link, Error *err)
 {
+    /* An empty folder holds no link, so only a copy with a tree of its own could need it. */
+    if (wants_link && S_ISDIR(status->st_mode) && strlist_has(maker->made, path) &&
+        !plan_has_own_tree(maker->plan) && !server_lock_is_held(maker->store, LOCK_WITH_TREE) &&
+        unlinkat(folder, path_name(path), AT_REMOVEDIR) == 0)
+        return 0;
+
     const char *rival = find_rival(maker, path, status);
 
     if (rival)

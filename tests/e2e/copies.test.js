@@ -78,6 +78,20 @@ for (const target of [undefined, '../data']) {
   });
 }
 
+test('a copy that falls back may have one grant more than the first', BOTH, async (t) => {
+  const world = new World(t);
+  const flags = [...notesIn(world), '--fallback', 'landlock'];
+  const options = withStandIn(world, 'bwrap', 'exit 1');
+  const first = world.spawn(flags, READS, options);
+  await first.readLine();
+
+  world.write('~/archive/old', 'an old note\n');
+  const more = ['--read', world.path('~/archive'), ...flags];
+  const second = await world.run(more, ['sh', '-c', 'cat "$HOME/archive/old"'], options);
+  assert.equal(assertExit(second).stdout, 'an old note\n');
+  await assertUndisturbed(first);
+});
+
 /** Starts a copy whose bwrap waits for `go`, and one under Landlock that has to wait for it. */
 async function meetDuringStart(world, thenBwrap) {
   const flags = notesIn(world);
