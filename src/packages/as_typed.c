@@ -207,6 +207,22 @@ char *reason_to_run_as_typed(const Request *request)
     return reason || runner->tool == RUNNER_UV ? reason : node_reason(request);
 }
 
+/* Whether it is a file that the runner finds without a variable, and the server is granted. */
+static bool reads_by_itself(const Request *request, const char *origin)
+{
+    static const char *const usual[] = {".npmrc", ".config/uv/uv.toml", ".config/pnpm/rc",
+                                        ".config/pnpm/config.yaml", NULL};
+    const char *home = request->policy->home;
+
+    if (origin[0] != '/' || !path_is_within(origin, home) ||
+        !text_is_one_of(path_below(origin, home), usual))
+        return false;
+
+    AUTO_FREE char *seen = in_sight(request, request->sketch->home, path_below(origin, home));
+
+    return seen != NULL;
+}
+
 bool request_loses_registry(Request *request)
 {
     const Policy *policy = request->policy;
@@ -220,5 +236,10 @@ bool request_loses_registry(Request *request)
         request_sketch(request, &(int){0}, &ignored) < 0)
         return false;
     settings_gather(request, &settings);
-    return settings.addresses.count > 0 && settings.own.count == 0;
+    if (strlist_has(&settings.registry_origins, FROM_SERVER))
+        return false;
+    for (size_t i = 0; i < settings.registry_origins.count; i++)
+        if (!reads_by_itself(request, settings.registry_origins.items[i]))
+            return true;
+    return false;
 }

@@ -110,6 +110,25 @@ bool npmrc_is_public(const char *name)
                               text_starts_with(name, "minimum-release-age"));
 }
 
+/* Line breaks part the items of a list in a variable. A certificate has them too: real ones in a
+ * variable, and escaped ones in a file. */
+static void add_public(StrList *npmrc, const char *key, const char *name, const char *value)
+{
+    AUTO_STRLIST StrList lines = {0};
+
+    strlist_split(&lines, value, "\r\n");
+    if (lines.count > 1 && !text_equal(name, "ca")) {
+        for (size_t i = 0; i < lines.count; i++)
+            strlist_addf(npmrc, "%s%s=%s", name, i ? "[]" : "", lines.items[i]);
+        return;
+    }
+
+    AUTO_FREE char *line = strlist_join(&lines, "\\n");
+    const char *quote = strstr(line, "\\n") ? "\"" : "";
+
+    strlist_addf(npmrc, "%s=%s%s%s", key, quote, line, quote);
+}
+
 bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char *value)
 {
     static const char *const secret[] = {"_auth", "_authtoken", "_password", "key", NULL};
@@ -124,6 +143,8 @@ bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char 
         gather_proxy(gatherer, value);
     else
         gather_addresses(gatherer, value, text_equal(last, "registry"));
+    if (text_equal(last, "registry"))
+        gather_registry(gatherer);
     if (text_is_one_of(last, secret))
         gather_secret(gatherer, value);
     if (text_equal(last, "certfile"))
@@ -136,16 +157,7 @@ bool npmrc_gather_setting(const Gatherer *gatherer, const char *key, const char 
         settings->has_pnpm_hooks = true;
     if (!npmrc_is_public(name) || text_is_one_of(last, secret))
         return false;
-
-    /* A certificate has line breaks: real ones in a variable, and escaped ones in a file. */
-    AUTO_STRLIST StrList lines = {0};
-
-    strlist_split(&lines, bare, "\r\n");
-
-    AUTO_FREE char *line = strlist_join(&lines, "\\n");
-    const char *quote = strstr(line, "\\n") ? "\"" : "";
-
-    strlist_addf(&settings->public_npmrc, "%s=%s%s%s", spelt, quote, line, quote);
+    add_public(&settings->public_npmrc, spelt, name, bare);
     return true;
 }
 
@@ -196,10 +208,11 @@ static Npmrc read_npmrc(const Gatherer *gatherer, const char *path)
 
 static void gather_npmrc(const Gatherer *gatherer, const Npmrc *npmrc)
 {
+    const Gatherer in_file = gatherer_for(gatherer, npmrc->path);
     size_t secrets_before = gatherer->settings->secrets.count;
 
     for (size_t i = 0; i < npmrc->keys.count; i++)
-        npmrc_gather_setting(gatherer, npmrc->keys.items[i], npmrc->values.items[i]);
+        npmrc_gather_setting(&in_file, npmrc->keys.items[i], npmrc->values.items[i]);
     gather_note_exposure(gatherer, npmrc->path, secrets_before);
 }
 

@@ -66,18 +66,21 @@ static void gather_entry(const Gatherer *gatherer, const char *key, const Node *
 {
     AUTO_FREE char *name = as_npm_spells(key);
     AUTO_FREE char *text = value->kind == NODE_TEXT ? npmrc_expand(gatherer, value->text) : NULL;
+    bool lists_registries = text_equal(name, "registries") || text_equal(name, "named-registries");
 
+    if (lists_registries)
+        gather_registry(gatherer);
     if (text_equal(name, "_auth"))
         gather_logins(gatherer, value);
     else if (text)
         npmrc_gather_setting(gatherer, name, text);
-    if (npmrc_is_public(name) || text_equal(name, "registries") ||
-        text_equal(name, "named-registries"))
+    if (npmrc_is_public(name) || lists_registries)
         json_put(copy, key, public_copy(gatherer, value));
 }
 
 void pnpm_gather_yaml(const Gatherer *gatherer, const char *path)
 {
+    const Gatherer in_file = gatherer_for(gatherer, path);
     Settings *settings = gatherer->settings;
     __attribute__((cleanup(document_clear))) Document document = {0};
     AUTO_FREE char *text = gather_text(gatherer, path);
@@ -89,7 +92,7 @@ void pnpm_gather_yaml(const Gatherer *gatherer, const char *path)
         strlist_addf(&settings->obstacles, "pnpm's settings cannot be read: %s", fault.message);
     else if (document.root && document.root->kind == NODE_MAP)
         for (size_t i = 0; i + 1 < document.root->children.count; i += 2)
-            gather_entry(gatherer, document.root->children.items[i]->text,
+            gather_entry(&in_file, document.root->children.items[i]->text,
                          document.root->children.items[i + 1], copy);
     gather_note_exposure(gatherer, path, secrets_before);
     settings->public_pnpm_yaml = json_line(copy);

@@ -167,7 +167,7 @@ void gather_secret(const Gatherer *gatherer, const char *secret)
         strlist_add(&gatherer->settings->secrets, secret);
 }
 
-static void note_private_file(const Gatherer *gatherer, const char *path)
+void gather_private_file(const Gatherer *gatherer, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
 
@@ -178,13 +178,29 @@ static void note_private_file(const Gatherer *gatherer, const char *path)
 void gather_note_exposure(const Gatherer *gatherer, const char *path, size_t secrets_before)
 {
     if (gatherer->settings->secrets.count > secrets_before)
-        note_private_file(gatherer, path);
+        gather_private_file(gatherer, path);
 }
 
 void gather_key_file(const Gatherer *gatherer, const char *path)
 {
     if (gather_file(gatherer, path))
-        note_private_file(gatherer, path);
+        gather_private_file(gatherer, path);
+}
+
+void gather_registry(const Gatherer *gatherer)
+{
+    strlist_add_once(&gatherer->settings->registry_origins, gatherer->origin);
+}
+
+char *secret_of_login(const char *login, size_t length)
+{
+    const char *colon = memchr(login, ':', length);
+    const char *from = colon ? colon + 1 : login;
+    AUTO_FREE char *secret = xstrndup(from, (size_t)(login + length - from));
+
+    return text_starts_with(secret, "${") && text_equal(strchrnul(secret, '}'), "}")
+               ? NULL
+               : TAKE_PTR(secret);
 }
 
 void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries)
@@ -197,14 +213,10 @@ void gather_addresses(const Gatherer *gatherer, const char *text, bool are_regis
             strstr(words.items[i], "http://") ?: strstr(words.items[i], "https://");
         const char *start = address ? strstr(address, "//") + 2 : "";
         const char *sign = memrchr(start, '@', strcspn(start, "/"));
+        AUTO_FREE char *secret = sign ? secret_of_login(start, (size_t)(sign - start)) : NULL;
 
-        if (sign) {
-            const char *colon = memchr(start, ':', (size_t)(sign - start));
-            const char *from = colon ? colon + 1 : start;
-            AUTO_FREE char *password = xstrndup(from, (size_t)(sign - from));
-
-            gather_secret(gatherer, password);
-        }
+        if (secret)
+            gather_secret(gatherer, secret);
         if (address && are_registries)
             strlist_take(&gatherer->settings->addresses, without_credentials(address));
     }
@@ -221,8 +233,11 @@ void gather_proxy(const Gatherer *gatherer, const char *proxy)
 /* The working folder may be a cloned repository, which must not supply settings. */
 void gather_relative(const Gatherer *gatherer, const char *path)
 {
+    const char *sign = strrchr(path, '@'); /* It may be a mistyped address with a login. */
+
     strlist_addf(&gatherer->settings->obstacles,
-                 "the registry settings name %s, which is not an absolute path", path);
+                 "the registry settings name %s%s, which is not an absolute path",
+                 sign ? "..." : "", sign ?: path);
 }
 
 char *gather_path(const Gatherer *gatherer, const char *path)
@@ -252,11 +267,12 @@ static void gather_named_file(const Gatherer *gatherer, const char *name, const 
         gather_key_file(gatherer, path);
     else
         gather_file(gatherer, path);
+    if (text_equal(gatherer->origin, FROM_SERVER) && strcasestr(name, "config"))
+        gather_registry(gatherer);
     strlist_addf(&gatherer->settings->env, "%s=%s", name, path);
 }
 
-static void gather_variable(const Gatherer *gatherer, const char *name, const char *value,
-                            bool of_server)
+static void gather_variable(const Gatherer *gatherer, const char *name, const char *value)
 {
     Settings *settings = gatherer->settings;
     SettingKind kind = kind_of(gatherer->request, name);
@@ -278,7 +294,7 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
     if (kind == SETTING_OFFLINE && !strcasestr(name, "prefer"))
         settings->is_offline = settings_is_true(value);
     /* That gives it a cache of its own, in which it would find nothing while offline. */
-    if (of_server && kind != SETTING_OFFLINE)
+    if (text_equal(gatherer->origin, FROM_SERVER) && kind != SETTING_OFFLINE)
         strlist_take(&settings->own, public_entry(name, kind == SETTING_SECRET ? "" : value));
     if (npm_key) {
         /* pnpm 11 takes most settings from no .npmrc. */
@@ -296,17 +312,18 @@ static void gather_variable(const Gatherer *gatherer, const char *name, const ch
 
 static void gather_variables(const Gatherer *gatherer)
 {
+    const Gatherer of_server = gatherer_for(gatherer, FROM_SERVER);
     const Variables *env = &gatherer->request->sketch->env;
 
     for (char **entry = environ; *entry; entry++) {
         AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
 
         if (strchr(*entry, '=') && !find_own(gatherer->request, name))
-            gather_variable(gatherer, name, *entry + strlen(name) + 1, false);
+            gather_variable(gatherer, name, *entry + strlen(name) + 1);
     }
     for (size_t i = 0; i < env->count; i++)
         if (is_own(&env->items[i]))
-            gather_variable(gatherer, env->items[i].name, env->items[i].value, true);
+            gather_variable(&of_server, env->items[i].name, env->items[i].value);
 }
 
 char *gather_user_folder(const Gatherer *gatherer, const char *variable, const char *usual)
@@ -333,6 +350,8 @@ static void gather_options(const Gatherer *gatherer)
         gather_addresses(gatherer, option, true);
         if (strstr(option, "://") || strstr(option, "insecure"))
             strlist_take(&gatherer->settings->own, without_credentials(option));
+        if (text_ends_with(name, "registry"))
+            gather_registry(gatherer);
         if (runner->tool == RUNNER_UV)
             uv_gather_places(gatherer, name, value);
         else if (text_equal(name, "--allow-scripts"))
@@ -349,7 +368,7 @@ static void gather_options(const Gatherer *gatherer)
 
 void settings_gather(const Request *request, Settings *ret)
 {
-    const Gatherer gatherer = {request, ret};
+    const Gatherer gatherer = {request, ret, FROM_USER};
 
     *ret = (Settings){0};
 
@@ -360,7 +379,7 @@ void settings_gather(const Request *request, Settings *ret)
     else
         npmrc_gather_files(&gatherer, config_folder);
     gather_variables(&gatherer);
-    gather_options(&gatherer);
+    gather_options(&(Gatherer){request, ret, FROM_SERVER});
     ret->ignores_scripts = request_option(request, "--ignore-scripts") ||
                            npm_setting_is_on(ret, "ignore-scripts") ||
                            npm_setting_is_on(ret, "ignore-dep-scripts");
@@ -379,6 +398,7 @@ void settings_clear(Settings *settings)
     strlist_clear(&settings->public_env);
     strlist_clear(&settings->public_files);
     strlist_clear(&settings->addresses);
+    strlist_clear(&settings->registry_origins);
     strlist_clear(&settings->exposed_files);
     strlist_clear(&settings->own);
     strlist_clear(&settings->public_npmrc);

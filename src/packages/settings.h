@@ -3,6 +3,10 @@
 
 #include "packages/request.h"
 
+/* Where a setting comes from, if not from a file. */
+#define FROM_USER "your variables"
+#define FROM_SERVER "its policy"
+
 /* Each is NULL where there is no such file. */
 typedef struct {
     char *of_system, *of_user, *named;
@@ -17,7 +21,8 @@ typedef struct {
     StrList public_npmrc; /* Its lines, of which a later one counts. */
     char *public_pnpm_yaml;
     UvTexts public_uv_toml;
-    StrList addresses; /* Of the registries, without credentials. */
+    StrList addresses;        /* Of the registries, without credentials. */
+    StrList registry_origins; /* What names one: a file's path, FROM_USER or FROM_SERVER. */
 
     StrList secrets;
     StrList exposed_files; /* They hold credentials, in the system folders that any sandbox sees. */
@@ -49,7 +54,13 @@ void npm_setting_list(const Settings *settings, const char *key, StrList *items)
 typedef struct {
     const Request *request;
     Settings *settings;
+    const char *origin; /* Of what is being read. */
 } Gatherer;
+
+static inline Gatherer gatherer_for(const Gatherer *gatherer, const char *origin)
+{
+    return (Gatherer){gatherer->request, gatherer->settings, origin};
+}
 
 /* The server's value of a variable, else the user's, else NULL. */
 const char *gather_lookup(const Gatherer *gatherer, const char *name);
@@ -74,6 +85,15 @@ char *gather_text(const Gatherer *gatherer, const char *path);
 
 /* As gather_file, for one that no other step may read. */
 void gather_key_file(const Gatherer *gatherer, const char *path);
+
+/* Keeps a file from scripts and builds, even in the system folders. */
+void gather_private_file(const Gatherer *gatherer, const char *path);
+
+/* Notes that what is being read names a registry. */
+void gather_registry(const Gatherer *gatherer);
+
+/* The password in USER:PASSWORD, or a token that stands alone. NULL for a ${VARIABLE}. */
+char *secret_of_login(const char *login, size_t length);
 
 /* Notes the addresses in `text`, and the credentials in them. */
 void gather_addresses(const Gatherer *gatherer, const char *text, bool are_registries);

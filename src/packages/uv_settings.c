@@ -27,26 +27,57 @@ static void gather_netrc(const Gatherer *gatherer)
             gather_secret(gatherer, words.items[i]);
 }
 
+/* uv also takes a list in UTF-16. Its addresses are ASCII. */
+static char *read_list(const char *path)
+{
+    char *text = NULL;
+    size_t size = 0;
+    size_t kept = 0;
+    Error ignored; /* It may be a folder. */
+
+    if (file_read(AT_FDCWD, path, MAX_LIST_BYTES, &text, &size, &ignored) < 0)
+        return xstrdup("");
+    if (!text_starts_with(text, "\xff\xfe") && !text_starts_with(text, "\xfe\xff"))
+        return text;
+    for (size_t i = 0; i < size; i++)
+        if (text[i])
+            text[kept++] = text[i];
+    text[kept] = '\0';
+    return text;
+}
+
+/* The user of an ssh address is no secret. */
+static bool holds_login(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "://"));) {
+        bool is_ssh = at >= text + strlen("ssh") && text_starts_with(at - strlen("ssh"), "ssh");
+
+        at += strlen("://");
+
+        const char *sign = memrchr(at, '@', strcspn(at, "/ \t\r\n\""));
+        size_t length = sign ? (size_t)(sign - at) : 0;
+        AUTO_FREE char *secret = sign ? secret_of_login(at, length) : NULL;
+
+        if (secret && (!is_ssh || memchr(at, ':', length)))
+            return true;
+    }
+    return false;
+}
+
 /* Any sandbox sees the system folders, so a file there that holds a login must be hidden. */
 static void gather_local_file(const Gatherer *gatherer, const char *path)
 {
     Settings *settings = gatherer->settings;
-    size_t secrets_before = settings->secrets.count;
     bool is_shown = system_covers(path);
 
     if (!is_shown && !gather_file(gatherer, path))
         return;
 
-    AUTO_FREE char *text = NULL;
-    Error ignored; /* It may be a folder. */
+    AUTO_FREE char *text = read_list(path);
 
-    (void)file_read(AT_FDCWD, path, MAX_LIST_BYTES, &text, NULL, &ignored);
-
-    AUTO_FREE char *bare = without_credentials(text ?: "");
-
-    if (text && !text_equal(text, bare)) {
+    if (holds_login(text)) {
         gather_addresses(gatherer, text, false);
-        gather_note_exposure(gatherer, path, secrets_before);
+        gather_private_file(gatherer, path);
         strlist_add_once(&settings->files_with_logins, path);
     } else if (!is_shown) {
         strlist_add_once(&settings->public_files, path);
@@ -107,6 +138,8 @@ void uv_gather_places(const Gatherer *gatherer, const char *name, const char *va
         strlist_split(&places, value, kinds[i].separators);
         for (size_t j = 0; j < places.count; j++)
             kinds[i].gather(gatherer, places.items[j]);
+        if (places.count && (strcasestr(name, "index") || strcasestr(name, "links")))
+            gather_registry(gatherer);
         return;
     }
     /* Such as a Python, or a mirror of Pythons. */
@@ -136,8 +169,10 @@ static char *gather_value(const Gatherer *gatherer, const char *key, const Value
         return xstrdup(value->text);
     if (value->kind == VALUE_STRING) {
         gather_addresses(gatherer, value->text, true);
-        if (text_is_one_of(key, places))
+        if (text_is_one_of(key, places)) {
             gather_place(gatherer, value->text);
+            gather_registry(gatherer);
+        }
         return quoted(value->text);
     }
     for (size_t i = 0; depth < TREE_MAX_DEPTH && i < value->children.count; i++) {
@@ -153,6 +188,14 @@ static char *gather_value(const Gatherer *gatherer, const char *key, const Value
     return xasprintf(value->kind == VALUE_LIST ? "[%s]" : "{%s}", inside);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by TREE_MAX_DEPTH.
+static void gather_logins(const Gatherer *gatherer, const Value *value, unsigned depth)
+{
+    gather_addresses(gatherer, value->text ?: "", false);
+    for (size_t i = 0; depth < TREE_MAX_DEPTH && i < value->children.count; i++)
+        gather_logins(gatherer, value->children.items[i], depth + 1);
+}
+
 /* Adds to `lines` what a build may know of it. */
 static void gather_setting(const Gatherer *gatherer, const Value *setting, StrList *lines)
 {
@@ -160,8 +203,7 @@ static void gather_setting(const Gatherer *gatherer, const Value *setting, StrLi
         strchr(setting->text, '@')) {
         gather_proxy(gatherer, setting->text);
     } else if (text_equal(setting->key, "pip")) { /* That is not for tools. */
-        for (size_t i = 0; i < setting->children.count; i++)
-            gather_addresses(gatherer, setting->children.items[i]->text ?: "", false);
+        gather_logins(gatherer, setting, 0);
     } else {
         AUTO_FREE char *name = quoted(setting->key);
         AUTO_FREE char *text = gather_value(gatherer, setting->key, setting, 0);
@@ -175,6 +217,7 @@ static void gather_setting(const Gatherer *gatherer, const Value *setting, StrLi
 /* Gives the file's settings without credentials, or NULL. */
 static char *gather_toml(const Gatherer *gatherer, const char *path)
 {
+    const Gatherer in_file = gatherer_for(gatherer, path);
     Settings *settings = gatherer->settings;
     AUTO_FREE char *text = path ? gather_text(gatherer, path) : NULL;
     AUTO_STRLIST StrList lines = {0};
@@ -188,9 +231,22 @@ static char *gather_toml(const Gatherer *gatherer, const char *path)
         strlist_addf(&settings->faults, "uv's settings cannot be read: %s", fault.message);
     else
         for (size_t i = 0; i < tree.root->children.count; i++)
-            gather_setting(gatherer, tree.root->children.items[i], &lines);
+            gather_setting(&in_file, tree.root->children.items[i], &lines);
     gather_note_exposure(gatherer, path, secrets_before);
     return strlist_join(&lines, "");
+}
+
+/* A file that uv is told to pass over may be broken, and may still hold a login. */
+static char *gather_if_used(const Gatherer *gatherer, const char *path, bool is_used)
+{
+    if (is_used || !path)
+        return gather_toml(gatherer, path);
+
+    AUTO_FREE char *text = read_list(path);
+
+    if (strchr(text, '@'))
+        gather_private_file(gatherer, path);
+    return NULL;
 }
 
 /* uv takes the first that exists. */
@@ -221,17 +277,15 @@ void uv_gather_files(const Gatherer *gatherer, const char *config_folder)
     AUTO_FREE char *users = path_join(config_folder, "uv/uv.toml");
     const char *named = gather_lookup(gatherer, "UV_CONFIG_FILE");
     bool is_named = named && *named;
-    bool takes_none = request_option(gatherer->request, "--no-config") ||
-                      settings_is_true(gather_lookup(gatherer, "UV_NO_CONFIG") ?: "");
+    bool searches = !is_named && !request_option(gatherer->request, "--no-config") &&
+                    !settings_is_true(gather_lookup(gatherer, "UV_NO_CONFIG") ?: "");
+    bool skips_system = settings_is_true(gather_lookup(gatherer, "UV_NO_SYSTEM_CONFIG") ?: "");
 
     gather_file(gatherer, logins);
     gather_netrc(gatherer);
-    if (!takes_none)
-        texts->of_system = gather_toml(gatherer, system);
-    if (is_named)
-        texts->named = gather_toml(gatherer, named);
-    else if (!takes_none)
-        texts->of_user = gather_toml(gatherer, users);
+    texts->of_system = gather_if_used(gatherer, system, searches && !skips_system);
+    texts->of_user = gather_if_used(gatherer, users, searches);
+    texts->named = gather_toml(gatherer, is_named ? named : NULL);
     if (is_named && !texts->named)
         strlist_addf(&gatherer->settings->obstacles,
                      "UV_CONFIG_FILE names %s, which cannot be read", named);

@@ -100,6 +100,9 @@ test('npm runs the scripts that it would run itself', NEEDS_NPM, async (t) => {
     await compare(world, npx('--strict-allow-scripts'), 'true', {
       npm_config_allow_scripts: 'native',
     });
+    await compare(world, npx('--strict-allow-scripts'), 'true', {
+      npm_config_allow_scripts: 'other\n\nnative', // As npm passes a list on.
+    });
   }
 
   fs.appendFileSync(world.path('~/.npmrc'), 'allow-scripts=native\nignore-scripts\n');
@@ -160,6 +163,10 @@ test("uv's system file counts, in a build too", NEEDS_UV, async (t) => {
   const forbidden = { ...env, UV_NO_BUILD_PACKAGE: 'tool' };
   const { stderr } = await compare(world, ['uvx', 'tool'], /disabled/, forbidden);
   assert.match(stderr, /building tool with uv failed.*disabled/);
+
+  world.write('system/uv/uv.toml', '[[index]\n');
+  await compare(world, ['uvx', 'tool'], 'public', { ...env, UV_NO_SYSTEM_CONFIG: '1' });
+  await compare(world, ['uvx', 'tool'], 'public', { ...env, UV_CONFIG_FILE: '/dev/null' });
 });
 
 test(
@@ -180,6 +187,11 @@ test(
       env: { UV_INDEX: './index' },
     });
     assert.match(assertExit(relative, 1).stderr, /\.\/index, which is not an absolute path/);
+    const mistyped = await world.mcpcage(['install', '--', 'uvx', 'tool'], {
+      env: { UV_INDEX_URL: 'me:a-password@127.0.0.1:9/simple' },
+    });
+    assert.match(assertExit(mistyped, 1).stderr, /name \.\.\.@127\.0\.0\.1:9\/simple, which/);
+    assert.doesNotMatch(mistyped.stderr, /a-password/);
     fs.cpSync(world.path('index'), world.path('my index'), { recursive: true });
     const places = [`file://${world.root}/index`, `file://${world.root}/my%20index`];
     for (const place of [...places, world.path('my index')]) {
@@ -252,6 +264,14 @@ test("a build by uv gets no login from uv's files", NEEDS_UV, async (t) => {
   world.write('~/.config/uv/uv.toml', `index-url = "${index}"\n`);
   const UV_CONSTRAINT = world.write('~/constraints.txt', `--extra-index-url ${withLogin}\n`);
   assert.match(assertExit(await run({ UV_CONSTRAINT }), 125).stderr, /not read the login in/);
+  const env = { UV_CONSTRAINT };
+  fs.writeFileSync(UV_CONSTRAINT, `\ufeff--extra-index-url ${withLogin}\n`, 'utf16le');
+  const wide = await world.run(['--name', 'wide', ...UNHURRIED], ['uvx', 'tool'], { env });
+  assert.match(assertExit(wide, 125).stderr, /not read the login in/);
+
+  const harmless = ['git+ssh://git@127.0.0.1:9/a', 'https://${A_TOKEN}@127.0.0.1:9/b'];
+  fs.writeFileSync(UV_CONSTRAINT, harmless.map((each) => `# Was ${each}\n`).join(''));
+  await compare(world, ['uvx', 'tool'], 'built 1.0', env);
 });
 
 test('no-binary-package is named where it costs the login', NEEDS_UV, async (t) => {
@@ -324,4 +344,22 @@ test('a line that runs as typed warns that it lacks your registry', NEEDS_NPM, a
   const mended = await run(['--env', `npm_config_registry=${url}`]);
   assert.deepEqual([mended.stdout, mended.stderr], [`${url}\n`, '']);
   assert.equal((await run(['--as-typed'])).stderr, '');
+  assert.match((await run(['--env', 'NO_PROXY=127.0.0.1'])).stderr, /may ask the public/);
+
+  const granted = await run(['--read', world.path('~/.npmrc')]);
+  assert.deepEqual([granted.stdout, granted.stderr], [`${url}\n`, '']);
+});
+
+test('of the addresses in uv.toml, only an index is missed', NEEDS_UV, async (t) => {
+  const world = pythonWorld(t);
+  const run = async (settings, flags = []) => {
+    world.write('~/.config/uv/uv.toml', settings);
+    return assertExit(await world.run([...UNHURRIED, ...flags], ['uvx', '--version'])).stderr;
+  };
+  const index = `index-url = "file://${world.mkdir('index')}"\n`;
+
+  assert.equal(await run('https-proxy = "http://127.0.0.1:9"\n'), '');
+  assert.match(await run(index), /may ask the public index/);
+  assert.match(await run(index, ['--env', 'UV_HTTP_TIMEOUT=5']), /may ask the public index/);
+  assert.equal(await run(index, ['--env', 'UV_DEFAULT_INDEX=http://127.0.0.1:9']), '');
 });
