@@ -207,20 +207,24 @@ char *reason_to_run_as_typed(const Request *request)
     return reason || runner->tool == RUNNER_UV ? reason : node_reason(request);
 }
 
-/* Whether it is a file that the runner finds without a variable, and the server is granted. */
+/* Whether it is a granted file that the runner finds, and can follow, without any variable. */
 static bool reads_by_itself(const Request *request, const char *origin)
 {
     static const char *const usual[] = {".npmrc", ".config/uv/uv.toml", ".config/pnpm/rc",
                                         ".config/pnpm/config.yaml", NULL};
-    const char *home = request->policy->home;
+    const char *name = origin[0] == '/' ? path_below(origin, request->policy->home) : NULL;
+    const char *home = request_variable(request, "HOME");
 
-    if (origin[0] != '/' || !path_is_within(origin, home) ||
-        !text_is_one_of(path_below(origin, home), usual))
+    if (!name || !home || !text_is_one_of(name, usual) ||
+        (text_starts_with(name, ".config/") && request_variable(request, "XDG_CONFIG_HOME")))
         return false;
 
-    AUTO_FREE char *seen = in_sight(request, request->sketch->home, path_below(origin, home));
+    AUTO_FREE char *seen = in_sight(request, home, name);
+    AUTO_FREE char *text = NULL;
+    Error ignored;
 
-    return seen != NULL;
+    return seen && file_read(AT_FDCWD, origin, MAX_NPMRC_BYTES, &text, NULL, &ignored) == 0 &&
+           !strstr(text, "${");
 }
 
 bool request_loses_registry(Request *request)

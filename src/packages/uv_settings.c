@@ -138,7 +138,10 @@ void uv_gather_places(const Gatherer *gatherer, const char *name, const char *va
         strlist_split(&places, value, kinds[i].separators);
         for (size_t j = 0; j < places.count; j++)
             kinds[i].gather(gatherer, places.items[j]);
-        if (places.count && (strcasestr(name, "index") || strcasestr(name, "links")))
+        /* A server's own links are no stand-in for the user's index. */
+        if (places.count &&
+            (strcasestr(name, "index") ||
+             (strcasestr(name, "links") && !text_equal(gatherer->origin, FROM_SERVER))))
             gather_registry(gatherer);
         return;
     }
@@ -236,17 +239,20 @@ static char *gather_toml(const Gatherer *gatherer, const char *path)
     return strlist_join(&lines, "");
 }
 
-/* A file that uv is told to pass over may be broken, and may still hold a login. */
-static char *gather_if_used(const Gatherer *gatherer, const char *path, bool is_used)
+static void hide_if_login(const Gatherer *gatherer, const char *path)
 {
-    if (is_used || !path)
-        return gather_toml(gatherer, path);
-
     AUTO_FREE char *text = read_list(path);
 
     if (strchr(text, '@'))
         gather_private_file(gatherer, path);
-    return NULL;
+}
+
+/* A file that uv is told to pass over may be broken, and may still hold a login. */
+static char *gather_if_used(const Gatherer *gatherer, const char *path, bool is_used)
+{
+    if (path && !is_used)
+        hide_if_login(gatherer, path);
+    return is_used ? gather_toml(gatherer, path) : NULL;
 }
 
 /* uv takes the first that exists. */
@@ -283,7 +289,12 @@ void uv_gather_files(const Gatherer *gatherer, const char *config_folder)
 
     gather_file(gatherer, logins);
     gather_netrc(gatherer);
-    texts->of_system = gather_if_used(gatherer, system, searches && !skips_system);
+    texts->of_system = gather_if_used(gatherer, system, searches);
+    /* An older uv does not know that variable, so the file counts wherever it can be parsed. */
+    if (skips_system && gatherer->settings->faults.count) {
+        strlist_clear(&gatherer->settings->faults);
+        hide_if_login(gatherer, system);
+    }
     texts->of_user = gather_if_used(gatherer, users, searches);
     texts->named = gather_toml(gatherer, is_named ? named : NULL);
     if (is_named && !texts->named)

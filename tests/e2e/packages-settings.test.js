@@ -346,8 +346,11 @@ test('a line that runs as typed warns that it lacks your registry', NEEDS_NPM, a
   assert.equal((await run(['--as-typed'])).stderr, '');
   assert.match((await run(['--env', 'NO_PROXY=127.0.0.1'])).stderr, /may ask the public/);
 
-  const granted = await run(['--read', world.path('~/.npmrc')]);
+  const grant = ['--read', world.path('~/.npmrc')];
+  const granted = await run(grant);
   assert.deepEqual([granted.stdout, granted.stderr], [`${url}\n`, '']);
+  fs.appendFileSync(world.path('~/.npmrc'), '//127.0.0.1:9/:_authToken=${A_TOKEN}\n');
+  assert.match((await run(grant)).stderr, /may ask the public/);
 });
 
 test('of the addresses in uv.toml, only an index is missed', NEEDS_UV, async (t) => {
@@ -362,4 +365,9 @@ test('of the addresses in uv.toml, only an index is missed', NEEDS_UV, async (t)
   assert.match(await run(index), /may ask the public index/);
   assert.match(await run(index, ['--env', 'UV_HTTP_TIMEOUT=5']), /may ask the public index/);
   assert.equal(await run(index, ['--env', 'UV_DEFAULT_INDEX=http://127.0.0.1:9']), '');
+  assert.match(await run(index, ['--env', `UV_FIND_LINKS=${world.path('index')}`]), /may ask/);
+
+  const grant = ['--read', world.path('~/.config/uv')];
+  assert.equal(await run(index, grant), '');
+  assert.match(await run(index, [...grant, '--env', 'XDG_CONFIG_HOME=/workspace']), /may ask/);
 });
